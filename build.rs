@@ -1,0 +1,95 @@
+//! Builds the lean `librocscope.so` so that the launcher can embed it: `cargo install` copies only
+//! executables.
+
+use std::env;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// Set for the nested build, which must not start another.
+const NESTED: &str = "ROCSCOPE_NESTED_BUILD";
+/// For packagers: embed this file instead of building the library.
+const PREBUILT: &str = "ROCSCOPE_PREBUILT_LIBRARY";
+/// For developers: `dev` rebuilds the library in seconds, unoptimised.
+const PROFILE: &str = "ROCSCOPE_LIBRARY_PROFILE";
+
+const LIBRARY: &str = "librocscope.so";
+const LIBRARY_SOURCES: [&str; 11] = [
+    "Cargo.toml",
+    "src/lib.rs",
+    "src/backend",
+    "src/export",
+    "src/hip",
+    "src/record",
+    "src/settings",
+    "src/spool",
+    "src/tool",
+    "src/trace",
+    "sys",
+];
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-check-cfg=cfg(rocscope_library)");
+    for variable in [NESTED, PREBUILT, PROFILE] {
+        println!("cargo::rerun-if-env-changed={variable}");
+    }
+
+    if env::var_os(NESTED).is_some() {
+        println!("cargo::rustc-cfg=rocscope_library");
+        // The SDK keeps pointers into the library after any dlclose.
+        println!("cargo::rustc-link-arg=-Wl,-z,nodelete");
+    } else if env::var_os("CARGO_FEATURE_CLI").is_some() {
+        embed_library();
+    }
+}
+
+fn embed_library() {
+    let out_dir = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    let embedded = out_dir.join(LIBRARY);
+    // OUT_DIR is <profile>/build/<package>/out.
+    let profile_dir = out_dir.ancestors().nth(3).expect("OUT_DIR is nested");
+
+    println!("cargo::rerun-if-env-changed=CLIPPY_ARGS");
+    if env::var_os("CLIPPY_ARGS").is_some() {
+        fs::write(&embedded, []).expect("OUT_DIR is writable");
+        return;
+    }
+    let library = match env::var_os(PREBUILT) {
+        Some(path) => PathBuf::from(path),
+        None => build_library(&profile_dir.with_file_name("librocscope")),
+    };
+    let bytes = fs::read(&library).unwrap_or_else(|e| panic!("{}: {e}", library.display()));
+    fs::write(&embedded, &bytes).expect("OUT_DIR is writable");
+
+    // Beside the executable, for injecting by hand. Renamed, since an app may have it mapped.
+    let staged = out_dir.join("staged.so");
+    fs::write(&staged, &bytes)
+        .and_then(|()| fs::rename(&staged, profile_dir.join(LIBRARY)))
+        .expect("the target folder is writable");
+}
+
+fn build_library(target_dir: &Path) -> PathBuf {
+    for source in LIBRARY_SOURCES {
+        // A packaged crate has no `sys`, and a missing path would rerun this script every time.
+        if Path::new(source).exists() {
+            println!("cargo::rerun-if-changed={source}");
+        }
+    }
+    let profile = env::var(PROFILE).unwrap_or_else(|_| "tool".into());
+    let target = env::var("TARGET").expect("cargo sets TARGET");
+    let status = Command::new(env::var_os("CARGO").expect("cargo sets CARGO"))
+        .args(["rustc", "--package", "rocscope", "--lib"])
+        .args(["--crate-type", "cdylib", "--no-default-features"])
+        .args(["--features", "tool", "--profile", &profile])
+        .args(["--target", &target, "--target-dir"])
+        .arg(target_dir)
+        .env(NESTED, "1")
+        .env_remove("CARGO_FEATURE_CLI")
+        .env_remove("CARGO_BUILD_BUILD_DIR")
+        .status()
+        .expect("cargo can be run");
+    assert!(status.success(), "building {LIBRARY} failed");
+    let folder = if profile == "dev" { "debug" } else { &profile };
+    target_dir.join(target).join(folder).join(LIBRARY)
+}

@@ -1,0 +1,1 @@
+//! A simulated HIP runtime and rocprofiler-sdk.

@@ -1,0 +1,1 @@
+//! Lock-free, file-backed buffers.

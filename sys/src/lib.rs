@@ -1,0 +1,1 @@
+//! Raw bindings to rocprofiler-sdk.
