@@ -1,0 +1,70 @@
+//! Helpers for the integration tests. Include them with
+//! `#[path = "../support/mod.rs"] pub mod support;` (`pub`, as no area uses them all).
+
+mod results;
+mod sandbox;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+pub use results::{Results, handle, number, triple};
+pub use sandbox::{Outcome, Route, Sandbox, run};
+
+/// Says that the calling test did not run. Written past the harness, which hides what passing
+/// tests print.
+pub fn skip(reason: &str) {
+    let thread = std::thread::current();
+    let test = thread.name().unwrap_or("a test");
+    let line = format!("SKIPPED {test}: {reason}\n");
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
+}
+
+/// The path of a file or folder under `../shared`; `None`, with a skip message, without it.
+pub fn shared(relative: &str) -> Option<PathBuf> {
+    let path = project_root().join("../shared").join(relative);
+    if !path.exists() {
+        skip(&format!("../shared/{relative} is not there"));
+        return None;
+    }
+    Some(path)
+}
+
+pub fn project_root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+pub fn rocscope() -> &'static Path {
+    Path::new(env!("CARGO_BIN_EXE_rocscope"))
+}
+
+/// `librocscope.so`, which the build script puts beside the executable.
+pub fn library() -> PathBuf {
+    let path = rocscope().with_file_name("librocscope.so");
+    let built = path.metadata().is_ok_and(|file| file.len() > 0);
+    assert!(built, "{} is missing or empty", path.display());
+    path
+}
+
+/// The `rocscope-sim` program, brought up to date on first use.
+pub fn simulator() -> &'static Path {
+    static PATH: OnceLock<PathBuf> = OnceLock::new();
+    PATH.get_or_init(|| cargo_build(&["--package", "rocscope-sim"]).join("rocscope-sim"))
+}
+
+/// Runs `cargo build ARGS` in the tests' own profile, and returns that profile's folder.
+pub fn cargo_build(args: &[&str]) -> &'static Path {
+    let folder = rocscope().parent().unwrap();
+    let profile = match folder.file_name().unwrap().to_str().unwrap() {
+        "debug" => "dev",
+        other => other,
+    };
+    run(Command::new(env!("CARGO"))
+        .current_dir(project_root())
+        .args(["build", "--profile", profile, "--target-dir"])
+        .arg(folder.parent().unwrap())
+        .args(args))
+    .success();
+    folder
+}
