@@ -1,0 +1,70 @@
+//! Hardware counters, per dispatch and per device.
+
+use super::table::define_id;
+use super::{AgentId, Table, Text};
+
+define_id!(CounterId);
+
+#[derive(Debug, Default)]
+pub struct Counters {
+    /// One for each name, whichever agents have it.
+    pub infos: Table<CounterId, CounterInfo>,
+    /// By dispatch id. Each has its event in [`Trace::gpu`](super::Trace::gpu).
+    pub dispatches: Vec<DispatchCounters>,
+    /// By time.
+    pub samples: Vec<DeviceSample>,
+}
+
+impl Counters {
+    pub fn of_dispatch(&self, dispatch_id: u64) -> Option<&DispatchCounters> {
+        let found = self
+            .dispatches
+            .binary_search_by_key(&dispatch_id, |counted| counted.dispatch_id);
+        found.ok().map(|index| &self.dispatches[index])
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct CounterInfo {
+    /// The SDK's `{"handle": N}`.
+    pub handle: u64,
+    pub name: String,
+    pub description: String,
+    pub block: String,
+    /// A derived counter's formula.
+    pub expression: String,
+}
+
+/// One instance of a counter. rocprofv3's CSV shows the sum over instances.
+#[derive(Clone, Copy, Debug)]
+pub struct CounterValue {
+    pub counter: CounterId,
+    /// Such as `DIMENSION_XCC=3,DIMENSION_INSTANCE=0`, where the input says.
+    pub position: Option<Text>,
+    pub value: f64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct DispatchCounters {
+    pub dispatch_id: u64,
+    pub values: Vec<CounterValue>,
+}
+
+#[derive(Clone, Debug)]
+pub struct DeviceSample {
+    pub time: u64,
+    pub agent: Option<AgentId>,
+    pub values: Vec<CounterValue>,
+}
+
+/// Each counter's sum over its instances, in order of first appearance.
+pub fn counter_totals(values: &[CounterValue]) -> Vec<(CounterId, f64)> {
+    let mut totals: Vec<(CounterId, f64)> = Vec::new();
+    for value in values {
+        match totals.iter_mut().rfind(|(id, _)| *id == value.counter) {
+            Some((_, total)) => *total += value.value,
+            None => totals.push((value.counter, value.value)),
+        }
+    }
+    totals
+}

@@ -1,0 +1,147 @@
+//! What the GPUs did: kernels, copies and memsets.
+
+use super::table::define_id;
+use super::{
+    AgentId, Flags, GraphLaunchId, HostId, NodeId, NodeMatch, Span, StreamId, SymbolId, Text,
+};
+
+define_id!(WorkId);
+define_id!(OriginId);
+
+/// One run of some [`Work`]. What many events share lies in their work and their [`Origin`].
+#[derive(Clone, Copy, Debug)]
+pub struct GpuEvent {
+    pub start: u64,
+    pub end: u64,
+    /// The SDK's number for a dispatch; 0 for a copy, or when the input has none.
+    pub dispatch_id: u64,
+    pub work: WorkId,
+    pub origin: OriginId,
+    /// The hardware queue; 0 when unknown.
+    pub queue: u32,
+    /// Its place among the kernels and copies of its graph launch, from 0: rocprofv3's
+    /// `graph_node_id`. 0 outside a graph.
+    pub ordinal: u32,
+    /// Its true node. An ambiguous match holds the likeliest node, if there is any.
+    pub node: Option<NodeId>,
+    /// `None` outside a graph, and where there is no snapshot of the graph.
+    pub node_match: Option<NodeMatch>,
+    pub flags: Flags,
+}
+
+const _: () = assert!(size_of::<GpuEvent>() <= 48);
+
+impl GpuEvent {
+    pub fn new(work: WorkId, origin: OriginId, span: Span) -> Self {
+        Self {
+            start: span.start,
+            end: span.end,
+            dispatch_id: 0,
+            work,
+            origin,
+            queue: 0,
+            ordinal: 0,
+            node: None,
+            node_match: None,
+            flags: Flags::empty(),
+        }
+    }
+
+    pub fn span(&self) -> Span {
+        Span {
+            start: self.start,
+            end: self.end,
+        }
+    }
+}
+
+/// What the app asked for, which is not always how it ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum WorkKind {
+    Kernel,
+    Copy,
+    Memset,
+}
+
+/// A copy or memset that ran as one of HIP's own kernels has both a dispatch and a transfer.
+/// rocprofv3's formats list whatever has a dispatch as a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Work {
+    pub kind: WorkKind,
+    /// A dispatch's displayed kernel name; otherwise the input's name for the copy or memset.
+    pub name: Text,
+    /// The GPU that did the work.
+    pub agent: Option<AgentId>,
+    pub dispatch: Option<Dispatch>,
+    pub transfer: Option<Transfer>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Dispatch {
+    pub symbol: SymbolId,
+    /// In work-items, not blocks. Zeros when unknown.
+    pub grid: [u32; 3],
+    pub workgroup: [u32; 3],
+    pub private_segment_size: u32,
+    pub group_segment_size: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Transfer {
+    pub bytes: Option<u64>,
+    pub direction: Direction,
+    pub source: Option<AgentId>,
+    pub destination: Option<AgentId>,
+}
+
+/// Numbered as the SDK's memory copy operations.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Direction {
+    #[default]
+    Unknown = 0,
+    HostToHost = 1,
+    HostToDevice = 2,
+    DeviceToHost = 3,
+    DeviceToDevice = 4,
+}
+
+impl Direction {
+    pub const ALL: [Self; 5] = [
+        Self::Unknown,
+        Self::HostToHost,
+        Self::HostToDevice,
+        Self::DeviceToHost,
+        Self::DeviceToDevice,
+    ];
+
+    pub fn from_operation(operation: u64) -> Self {
+        let known = Self::ALL.get(operation as usize);
+        known.copied().unwrap_or_default()
+    }
+
+    /// The SDK's name for the operation.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unknown => "MEMORY_COPY_NONE",
+            Self::HostToHost => "MEMORY_COPY_HOST_TO_HOST",
+            Self::HostToDevice => "MEMORY_COPY_HOST_TO_DEVICE",
+            Self::DeviceToHost => "MEMORY_COPY_DEVICE_TO_HOST",
+            Self::DeviceToDevice => "MEMORY_COPY_DEVICE_TO_DEVICE",
+        }
+    }
+}
+
+/// Where GPU work came from. The events of one call on one stream can share an origin.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Origin {
+    /// The launching call's id; 0 for none.
+    pub correlation: u64,
+    /// The launching thread; 0 when unknown.
+    pub tid: u32,
+    pub stream: Option<StreamId>,
+    pub graph_launch: Option<GraphLaunchId>,
+    /// The launching call, if the trace has it; set by `finish`.
+    pub call: Option<HostId>,
+    /// The innermost ROCTx range at the launch, where the input states it apart from the call.
+    pub range: Option<Text>,
+}

@@ -1,0 +1,168 @@
+//! Sorts a trace's events and links them to each other.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+
+use super::{
+    Domain, EventCounts, Flags, GraphLaunchId, HostEvent, HostId, Id, OriginId, Span, Trace,
+};
+
+impl Trace {
+    /// Sorts, links and counts. Call it once the events are in, and again after removing any.
+    pub fn finish(&mut self) {
+        self.flag_reversed_times();
+        self.sort();
+        self.link_parents();
+        self.link_calls();
+        self.fill_lifetime();
+        self.verdict.counts = self.count_events();
+    }
+
+    fn flag_reversed_times(&mut self) {
+        for event in self.host.iter_mut().filter(|e| e.end < e.start) {
+            event.flags |= Flags::IMPOSSIBLE;
+        }
+        for event in self.gpu.iter_mut().filter(|e| e.end < e.start) {
+            event.flags |= Flags::IMPOSSIBLE;
+        }
+    }
+
+    fn sort(&mut self) {
+        // Unstable sorts need no second copy of the events.
+        self.host
+            .sort_unstable_by_key(|e| (e.start, Reverse(e.end), e.domain.is_call(), e.correlation));
+        for events in [&mut self.gpu, &mut self.pending] {
+            events.sort_unstable_by_key(|e| (e.start, e.dispatch_id, e.origin, e.ordinal));
+        }
+        self.allocations.sort_by_key(|e| e.span.start);
+        self.scratch.sort_by_key(|e| e.span.start);
+        self.kfd.sort_by_key(|e| e.span.start);
+        self.counters.dispatches.sort_by_key(|c| c.dispatch_id);
+        self.counters.samples.sort_by_key(|s| s.time);
+        self.sort_graph_launches();
+    }
+
+    fn sort_graph_launches(&mut self) {
+        if self.graph_launches.is_sorted_by_key(|launch| launch.start) {
+            return;
+        }
+        let mut launches: Vec<_> = self.graph_launches.drain(..).enumerate().collect();
+        launches.sort_by_key(|(_, launch)| launch.start);
+        let mut new_ids = vec![GraphLaunchId::new(0); launches.len()];
+        for (old, launch) in launches {
+            new_ids[old] = self.graph_launches.add(launch);
+        }
+        for origin in self.origins.iter_mut() {
+            origin.graph_launch = origin.graph_launch.map(|old| new_ids[old.index()]);
+        }
+    }
+
+    fn link_parents(&mut self) {
+        let mut open: HashMap<u32, Vec<(HostId, u64)>> = HashMap::default();
+        for (index, event) in self.host.iter_mut().enumerate() {
+            event.parent = None;
+            if !event.flags.is_timed() {
+                continue;
+            }
+            let stack = open.entry(event.tid).or_default();
+            let encloses = |&(_, end): &(HostId, u64)| event.end <= end;
+            // An event that merely overlaps this one's start may still enclose later ones.
+            while stack.last().is_some_and(|&(_, end)| end <= event.start)
+                && !stack.last().is_some_and(encloses)
+            {
+                stack.pop();
+            }
+            // Bounded, so that a file of staggered events cannot make this quadratic.
+            let nearest = stack.iter().rev().take(64).find(|entry| encloses(entry));
+            event.parent = nearest.map(|&(id, _)| id);
+            if !matches!(event.domain, Domain::ProcessRange | Domain::Mark) {
+                stack.push((HostId::new(index), event.end));
+            }
+        }
+    }
+
+    /// Where calls share an id, the one that can launch work wins, and then the first.
+    fn link_calls(&mut self) {
+        let Self {
+            origins,
+            host,
+            texts,
+            ..
+        } = self;
+        origins.iter_mut().for_each(|origin| origin.call = None);
+        let mut by_correlation: Vec<OriginId> = origins
+            .with_ids()
+            .filter_map(|(id, origin)| (origin.correlation != 0).then_some(id))
+            .collect();
+        by_correlation.sort_unstable_by_key(|&id| origins[id].correlation);
+
+        let launches = |event: &HostEvent| {
+            let name = texts.get(event.name);
+            ["Launch", "Memcpy", "Memset"]
+                .iter()
+                .any(|w| name.contains(w))
+        };
+        let calls = host.with_ids().filter(|(_, e)| e.domain.is_call());
+        for (id, event) in calls.filter(|(_, e)| e.correlation != 0) {
+            let first =
+                by_correlation.partition_point(|&o| origins[o].correlation < event.correlation);
+            for &origin in &by_correlation[first..] {
+                let origin = &mut origins[origin];
+                let keeps_its_call = |call| launches(&host[call]) || !launches(event);
+                if origin.correlation != event.correlation
+                    || origin.call.is_some_and(keeps_its_call)
+                {
+                    break;
+                }
+                origin.call = Some(id);
+                if origin.tid == 0 {
+                    origin.tid = event.tid;
+                }
+            }
+        }
+    }
+
+    /// From the first event's start to the last one's end.
+    pub fn event_span(&self) -> Option<Span> {
+        let host = self.host.iter().filter(|e| e.flags.is_timed());
+        let gpu = self.gpu.iter().filter(|e| e.flags.is_timed());
+        let spans = host.map(|e| e.span()).chain(gpu.map(|e| e.span()));
+        spans.reduce(|all, span| Span {
+            start: all.start.min(span.start),
+            end: all.end.max(span.end),
+        })
+    }
+
+    fn fill_lifetime(&mut self) {
+        if self.process.start == 0 || self.process.end == 0 {
+            let events = self.event_span().unwrap_or_default();
+            if self.process.start == 0 {
+                self.process.start = events.start;
+            }
+            if self.process.end == 0 {
+                self.process.end = events.end.max(self.process.start);
+            }
+        }
+    }
+
+    fn count_events(&self) -> EventCounts {
+        let mut counts = EventCounts {
+            pending: self.pending.len() as u64,
+            ..EventCounts::default()
+        };
+        let has_calls = self.host.iter().any(|e| e.domain == Domain::HipRuntime);
+        for event in &self.gpu {
+            counts.dispatches += u64::from(self.work(event).dispatch.is_some());
+            counts.unlinked += u64::from(has_calls && self.origin(event).call.is_none());
+            counts.repaired += u64::from(event.flags.contains(Flags::REPAIRED));
+            counts.doubtful += u64::from(event.flags.contains(Flags::DOUBTFUL));
+            counts.impossible += u64::from(event.flags.contains(Flags::IMPOSSIBLE));
+        }
+        for event in self.host.iter() {
+            counts.impossible += u64::from(event.flags.contains(Flags::IMPOSSIBLE));
+            counts.unfinished += u64::from(event.flags.contains(Flags::UNFINISHED));
+        }
+        counts
+    }
+}
