@@ -35,6 +35,8 @@ fn main() {
         println!("cargo::rerun-if-env-changed={variable}");
     }
 
+    inherit_sdk_gates();
+
     if env::var_os(NESTED).is_some() {
         println!("cargo::rustc-cfg=rocscope_library");
         // The SDK keeps pointers into the library after any dlclose.
@@ -42,6 +44,18 @@ fn main() {
     } else if env::var_os("CARGO_FEATURE_CLI").is_some() {
         embed_library();
     }
+}
+
+/// The version gates of the bindings that `sys` chose, such as `sdk_1_0`.
+fn inherit_sdk_gates() {
+    println!("cargo::rustc-check-cfg=cfg({})", from_sys("ALL_GATES"));
+    for gate in from_sys("GATES").split_terminator(',') {
+        println!("cargo::rustc-cfg={gate}");
+    }
+}
+
+fn from_sys(key: &str) -> String {
+    env::var(format!("DEP_ROCPROFILER_SDK_{key}")).expect("the build script of `sys` sets it")
 }
 
 fn embed_library() {
@@ -85,6 +99,8 @@ fn build_library(target_dir: &Path) -> PathBuf {
         .args(["--target", &target, "--target-dir"])
         .arg(target_dir)
         .env(NESTED, "1")
+        // The same bindings, without building bindgen again.
+        .env("ROCPROFILER_SDK_BINDINGS", from_sys("BINDINGS"))
         .env_remove("CARGO_FEATURE_CLI")
         .env_remove("CARGO_BUILD_BUILD_DIR")
         .status()
