@@ -1,0 +1,44 @@
+//! Kernels and copies. Tags 30 to 39.
+//!
+//! Each is written twice: by the thread that submits it, and by the one that hears of its end. So a
+//! trace shows what was still in flight when the process hung or died.
+
+use super::{Time, records};
+
+records! {
+    30 => KernelEnqueue {
+        time: Time,
+        dispatch_id: u64,
+        kernel_id: u64,
+        agent: u64,
+        queue: u64,
+        /// In work-items.
+        grid: [u32; 3],
+        workgroup: [u32; 3],
+        private_segment_size: u32,
+        group_segment_size: u32,
+    }
+
+    31 => KernelComplete {
+        start: Time,
+        end: Time,
+        dispatch_id: u64,
+    }
+
+    32 => CopyEnqueue {
+        time: Time,
+        /// The tool's own number, from 1.
+        copy_id: u64,
+        /// The SDK's memory copy operation.
+        direction: u32,
+        source_agent: u64,
+        destination_agent: u64,
+        bytes: u64,
+    }
+
+    33 => CopyComplete {
+        start: Time,
+        end: Time,
+        copy_id: u64,
+    }
+}
