@@ -1,0 +1,134 @@
+//! This process's place in a parallel job, and the identity of its run.
+
+use std::fs;
+
+use super::definitions::{MPI_RANK_VARIABLE, MPI_SIZE_VARIABLE};
+use super::reader::Reader;
+
+/// Rank and size variables, innermost launcher first: torchrun may run under mpirun, and either
+/// inside a Slurm step, whose own rank then counts nodes.
+const RANK_SOURCES: [(&str, &str); 8] = [
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("PMIX_RANK", "SLURM_STEP_NUM_TASKS"),
+    ("PALS_RANKID", "PALS_WORLD_SIZE"),
+    ("SLURM_PROCID", "SLURM_NTASKS"),
+    ("MPI_RANKID", "MPI_NRANKS"),
+    ("MPI_RANK", "MPI_SIZE"),
+];
+
+/// Variables that all ranks of one start of a job share, and that tell it from other starts.
+const START_VARIABLES: [&str; 8] = [
+    "SLURM_JOB_ID",
+    "SLURM_STEP_ID",
+    "SLURM_RESTART_COUNT",
+    "PMIX_NAMESPACE",
+    "OMPI_MCA_ess_base_jobid",
+    "PALS_APID",
+    "TORCHELASTIC_RUN_ID",
+    "TORCHELASTIC_RESTART_COUNT",
+];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Job {
+    pub rank: Option<u32>,
+    pub world_size: Option<u32>,
+    /// The scheduler's or launcher's name for the job.
+    pub id: Option<String>,
+    /// The values of [`START_VARIABLES`].
+    start: String,
+}
+
+impl Job {
+    pub(super) fn read(reader: &Reader) -> Self {
+        let number = |name: &str| reader.text(name)?.trim().parse::<u32>().ok();
+        let chosen = |variable| number(&reader.text(variable)?);
+        let pair = |(rank, size)| Some((number(rank)?, number(size)));
+        // `RANK` is too common a name to trust alone.
+        let torchrun = pair(("RANK", "WORLD_SIZE"))
+            .filter(|(_, size)| size.is_some() || number("LOCAL_RANK").is_some());
+        let found = torchrun.or_else(|| RANK_SOURCES.into_iter().find_map(pair));
+        let ids = [
+            "SLURM_JOB_ID",
+            "PBS_JOBID",
+            "LSB_JOBID",
+            "PMIX_NAMESPACE",
+            "TORCHELASTIC_RUN_ID",
+        ];
+        Self {
+            rank: chosen(MPI_RANK_VARIABLE.variable).or(found.map(|(rank, _)| rank)),
+            world_size: chosen(MPI_SIZE_VARIABLE.variable).or(found.and_then(|(_, size)| size)),
+            id: ids.into_iter().find_map(|name| reader.text(name)),
+            start: START_VARIABLES
+                .map(|name| reader.text(name).unwrap_or_default())
+                .join("\n"),
+        }
+    }
+
+    /// Whether other ranks may be writing under the same name.
+    pub fn has_peers(&self) -> bool {
+        self.rank.is_some() && self.world_size != Some(1)
+    }
+
+    /// A run id on which all ranks agree without talking. `repeat` counts earlier runs that the
+    /// job's variables cannot tell from this one.
+    pub fn shared_run_id(&self, repeat: u32) -> String {
+        short_hash(format!("{}\n{:?}\n{repeat}", self.start, self.world_size).as_bytes())
+    }
+}
+
+pub(super) fn is_rank_variable(name: &str) -> bool {
+    name == "RANK" || RANK_SOURCES.iter().any(|&(rank, _)| rank == name)
+}
+
+/// Eight hexadecimal digits of FNV-1a, which every host and release computes alike.
+pub fn short_hash(bytes: &[u8]) -> String {
+    let step = |hash: u32, &byte: &u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+    format!("{:08x}", bytes.iter().fold(0x811c_9dc5, step))
+}
+
+pub fn hostname() -> String {
+    let name = fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
+    match name.trim() {
+        "" => "localhost".into(),
+        name => name.into(),
+    }
+}
+
+/// Fields of `/proc/PID/stat`, numbered as in its manual page.
+#[derive(Clone, Copy)]
+pub enum StatField {
+    State = 3,
+    Parent = 4,
+    Group = 5,
+    Session = 6,
+    StartTime = 22,
+}
+
+pub fn process_stat(pid: u32, field: StatField) -> Option<String> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    let (_, after_name) = stat.rsplit_once(')')?;
+    let value = after_name.split_whitespace().nth(field as usize - 3)?;
+    Some(value.to_owned())
+}
+
+/// The run id of a process that no launcher started. Its run is the tree under the outermost
+/// ancestor that was started with the library named in its environment.
+pub(super) fn process_tree_run_id() -> String {
+    let names_library = |pid: &u32| {
+        let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        environment.split(|&byte| byte == 0).any(|entry| {
+            (entry.starts_with(b"ROCP_TOOL_LIBRARIES=") || entry.starts_with(b"LD_PRELOAD="))
+                && memchr::memmem::find(entry, b"librocscope").is_some()
+        })
+    };
+    let parent = |pid| process_stat(pid, StatField::Parent)?.parse().ok();
+    let mut root = std::process::id();
+    while let Some(ancestor) = parent(root).filter(names_library) {
+        root = ancestor;
+    }
+    let started = process_stat(root, StatField::StartTime);
+    short_hash(format!("{} {root} {started:?}", hostname()).as_bytes())
+}

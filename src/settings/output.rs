@@ -1,0 +1,148 @@
+//! What to write once a trace is recorded.
+
+use regex_lite::Regex;
+
+use super::definitions::*;
+use super::reader::Reader;
+use super::syntax::{self, Parsed};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Json,
+    Csv,
+    Pftrace,
+    Rocpd,
+    Kineto,
+    Parquet,
+}
+
+impl Format {
+    /// Formats separated by commas or blanks, each once. `none` adds nothing.
+    pub fn parse_list(text: &str) -> Parsed<Vec<Self>> {
+        let mut formats = Vec::new();
+        for word in syntax::words(text, ",;:") {
+            let format = match word.to_ascii_lowercase().as_str() {
+                "json" => Self::Json,
+                "csv" => Self::Csv,
+                "pftrace" => Self::Pftrace,
+                "rocpd" => Self::Rocpd,
+                "kineto" => Self::Kineto,
+                "parquet" => Self::Parquet,
+                "none" => continue,
+                "otf2" => return Err("rocscope does not support OTF2".into()),
+                _ => {
+                    return Err(
+                        "expected json, csv, pftrace, rocpd, kineto, parquet or none".into(),
+                    );
+                }
+            };
+            if !formats.contains(&format) {
+                formats.push(format);
+            }
+        }
+        Ok(formats)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum AgentIndex {
+    Absolute,
+    #[default]
+    Relative,
+    TypeRelative,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum KernelNames {
+    #[default]
+    Demangled,
+    Mangled,
+    Truncated,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum SummaryOutput {
+    #[default]
+    Stderr,
+    Stdout,
+    /// Goes to `PREFIX_<name>.txt`.
+    File(String),
+}
+
+/// rocprofv3's tables of statistics.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    pub whole: bool,
+    pub per_domain: bool,
+    pub groups: Vec<Regex>,
+    pub output: SummaryOutput,
+    /// `sec`, `msec`, `usec` or `nsec`; see [`syntax::time_unit`].
+    pub unit: &'static str,
+}
+
+#[derive(Clone, Debug)]
+pub struct Output {
+    /// Empty for `-f none`.
+    pub formats: Vec<Format>,
+    pub kernel_names: KernelNames,
+    pub kernel_rename: bool,
+    pub agent_index: AgentIndex,
+    pub group_by_queue: bool,
+    pub stats: bool,
+    pub summary: Summary,
+    pub minimum_bytes: u64,
+    pub write_config: bool,
+}
+
+impl Output {
+    pub(super) fn read(reader: &mut Reader) -> Self {
+        let kernel_names = match (
+            reader.is_on(TRUNCATE_KERNELS),
+            reader.is_on(MANGLED_KERNELS),
+        ) {
+            (true, _) => KernelNames::Truncated,
+            (false, true) => KernelNames::Mangled,
+            (false, false) => KernelNames::Demangled,
+        };
+        let kernel_rename = reader.switch(KERNEL_RENAME).unwrap_or_else(|| {
+            let kokkos = reader.text(KOKKOS_TRACE.variable);
+            kokkos.is_some_and(|text| syntax::boolean(&text) == Ok(true))
+        });
+        Self {
+            formats: reader
+                .parse(OUTPUT_FORMAT, Format::parse_list)
+                .unwrap_or(vec![Format::Json]),
+            kernel_names,
+            kernel_rename,
+            agent_index: match reader.choice(AGENT_INDEX) {
+                Some("absolute") => AgentIndex::Absolute,
+                Some("type-relative") => AgentIndex::TypeRelative,
+                _ => AgentIndex::Relative,
+            },
+            group_by_queue: reader.is_on(GROUP_BY_QUEUE),
+            stats: reader.is_on(STATS),
+            summary: Summary::read(reader),
+            minimum_bytes: reader
+                .parse(MINIMUM_OUTPUT_DATA, syntax::whole_number)
+                .unwrap_or(0),
+            write_config: reader.is_on(OUTPUT_CONFIG),
+        }
+    }
+}
+
+impl Summary {
+    fn read(reader: &mut Reader) -> Self {
+        let groups = |text: &str| text.split("##@@##").map(syntax::regex).collect();
+        Self {
+            whole: reader.is_on(SUMMARY),
+            per_domain: reader.is_on(SUMMARY_PER_DOMAIN),
+            groups: reader.parse(SUMMARY_GROUPS, groups).unwrap_or_default(),
+            output: match reader.text(SUMMARY_OUTPUT_FILE.variable) {
+                Some(name) if name.eq_ignore_ascii_case("stdout") => SummaryOutput::Stdout,
+                Some(name) if !name.eq_ignore_ascii_case("stderr") => SummaryOutput::File(name),
+                _ => SummaryOutput::Stderr,
+            },
+            unit: reader.choice(SUMMARY_UNITS).unwrap_or("nsec"),
+        }
+    }
+}
