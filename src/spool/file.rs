@@ -1,0 +1,199 @@
+//! The writer's hold on its file, in a process that may close or reuse any descriptor.
+
+use std::fs::{self, File};
+use std::io::{self, IoSlice};
+use std::mem::{self, MaybeUninit};
+use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{self, Path, PathBuf};
+
+use super::os::{self, Mapping, checked};
+use super::{EXTENSION, Loss};
+
+/// The descriptor is moved up here, where the app's own `open` hardly ever lands. Otherwise it
+/// could be closed and reused between our check of it and our write.
+const HIGH_DESCRIPTORS: [RawFd; 3] = [900, 200, 3];
+
+pub struct SpoolFile {
+    path: PathBuf,
+    fd: RawFd,
+    inode: (libc::dev_t, libc::ino_t),
+}
+
+impl SpoolFile {
+    /// Creates `<stem>.rocscope`, or `<stem>.2.rocscope` and so on if anything has that name.
+    pub fn create(dir: &Path, stem: &Path) -> io::Result<Self> {
+        // The app may change its working folder.
+        let stem = path::absolute(dir.join(stem))?;
+        fs::create_dir_all(stem.parent().unwrap_or(dir))?;
+        let mut attempt = 1_u64;
+        loop {
+            let mut path = stem.clone().into_os_string();
+            if attempt > 1 {
+                path.push(format!(".{attempt}"));
+            }
+            path.push(format!(".{EXTENSION}"));
+            match options().create_new(true).mode(0o600).open(&path) {
+                Ok(file) => {
+                    let stat = stat(file.as_raw_fd())?;
+                    return Ok(Self {
+                        path: path.into(),
+                        fd: move_high(file),
+                        inode: (stat.st_dev, stat.st_ino),
+                    });
+                }
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => attempt += 1,
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// Removes a file that has only just been created.
+    pub fn discard(self) {
+        let _ = fs::remove_file(&self.path);
+        // SAFETY: the descriptor is ours, and `self` is gone.
+        unsafe { libc::close(self.fd) };
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether stores to a shared mapping are cheap here, and never need new disk space.
+    pub fn prepare_for_mapping(&self) -> bool {
+        const EXT4: u32 = 0xef53;
+        const XFS: u32 = 0x5846_5342;
+        const TMPFS: u32 = 0x0102_1994;
+        const OVERLAY: u32 = 0x794c_7630;
+        const BTRFS: u32 = 0x9123_683e;
+        const NO_COPY_ON_WRITE: libc::c_long = 0x0080_0000;
+
+        let mut system = MaybeUninit::<libc::statfs>::uninit();
+        // SAFETY: `system` is read only once `fstatfs` has filled it, and the ioctl reads one
+        // integer.
+        unsafe {
+            libc::fstatfs(self.fd, system.as_mut_ptr()) == 0
+                && match system.assume_init().f_type as u32 {
+                    EXT4 | XFS | TMPFS | OVERLAY => true,
+                    BTRFS => libc::ioctl(self.fd, libc::FS_IOC_SETFLAGS, &NO_COPY_ON_WRITE) == 0,
+                    _ => false,
+                }
+        }
+    }
+
+    /// Takes the lock by which [`is_being_written`] knows that this process lives.
+    pub fn announce_writer(&self) -> io::Result<()> {
+        let file = options().open(&self.path)?;
+        lock(&file, libc::F_OFD_SETLK, libc::F_RDLCK)?;
+        Mapping::pin(file.as_raw_fd())
+    }
+
+    /// Checks that the descriptor is still ours, and opens the file again if it is not.
+    pub fn reach(&mut self) -> Result<Descriptor, Loss> {
+        let stat = match self.stat_if_ours(self.fd) {
+            Some(stat) => stat,
+            None => {
+                let file = options().open(&self.path).map_err(|error| match error.into() {
+                    Loss::Deleted => Loss::Deleted,
+                    _ => Loss::Closed,
+                })?;
+                let stat = self.stat_if_ours(file.as_raw_fd()).ok_or(Loss::Deleted)?;
+                self.fd = move_high(file);
+                stat
+            }
+        };
+        // Writing on would fill the disk with what nobody can read.
+        if stat.st_nlink == 0 {
+            return Err(Loss::Deleted);
+        }
+        Ok(Descriptor(self.fd))
+    }
+
+    fn stat_if_ours(&self, fd: RawFd) -> Option<libc::stat> {
+        stat(fd).ok().filter(|stat| (stat.st_dev, stat.st_ino) == self.inode)
+    }
+}
+
+/// The spool's descriptor, just checked. Use it only behind an [`os::Shield`].
+#[derive(Clone, Copy)]
+pub struct Descriptor(RawFd);
+
+impl Descriptor {
+    pub fn write(self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.write_parts(offset, &mut [IoSlice::new(bytes)])
+    }
+
+    pub fn write_parts(self, mut offset: u64, mut parts: &mut [IoSlice]) -> io::Result<()> {
+        IoSlice::advance_slices(&mut parts, 0);
+        while !parts.is_empty() {
+            let (vectors, count) = (parts.as_ptr().cast(), parts.len() as i32);
+            // SAFETY: an `IoSlice` is an `iovec`, and each is valid for reading.
+            match checked(unsafe { libc::pwritev(self.0, vectors, count, offset as libc::off_t) }) {
+                Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+                Ok(written) => {
+                    offset += written as u64;
+                    IoSlice::advance_slices(&mut parts, written as usize);
+                }
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => {
+                    if error.raw_os_error() == Some(libc::EFBIG) {
+                        os::discard_sigxfsz();
+                    }
+                    return Err(error);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives back the space that a failed write took.
+    pub fn cut(self, len: u64) {
+        if stat(self.0).is_ok_and(|stat| stat.st_size as u64 > len) {
+            // SAFETY: no memory is involved, and nothing in use is mapped past `len`.
+            unsafe { libc::ftruncate(self.0, len as libc::off_t) };
+        }
+    }
+
+    pub fn map(self, offset: u64, len: usize) -> io::Result<Mapping> {
+        Mapping::shared(self.0, offset, len)
+    }
+}
+
+/// Whether the process that created this spool still runs. False where files cannot be locked.
+pub fn is_being_written(file: &File) -> bool {
+    lock(file, libc::F_OFD_GETLK, libc::F_WRLCK).is_ok_and(|holder| holder != libc::F_UNLCK)
+}
+
+fn lock(file: &File, command: libc::c_int, kind: libc::c_int) -> io::Result<libc::c_int> {
+    // SAFETY: zeros are a valid `flock`, which is what both commands take.
+    unsafe {
+        let mut range: libc::flock = mem::zeroed();
+        range.l_type = kind as libc::c_short;
+        range.l_len = 1;
+        checked(libc::fcntl(file.as_raw_fd(), command, &mut range))?;
+        Ok(range.l_type.into())
+    }
+}
+
+/// For writing to a spool: whatever else has been put in its place is not followed or waited for.
+pub fn options() -> fs::OpenOptions {
+    let mut options = File::options();
+    options.read(true).write(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+    options
+}
+
+fn stat(fd: RawFd) -> io::Result<libc::stat> {
+    let mut stat = MaybeUninit::uninit();
+    // SAFETY: `stat` is read only once `fstat` has filled it.
+    unsafe {
+        checked(libc::fstat(fd, stat.as_mut_ptr()))?;
+        Ok(stat.assume_init())
+    }
+}
+
+fn move_high(file: File) -> RawFd {
+    // SAFETY: duplicating a descriptor involves no memory.
+    let duplicate = |&from| unsafe { libc::fcntl(file.as_raw_fd(), libc::F_DUPFD_CLOEXEC, from) };
+    let high = HIGH_DESCRIPTORS.iter().map(duplicate).find(|&fd| fd >= 0);
+    high.unwrap_or_else(|| file.into_raw_fd())
+}

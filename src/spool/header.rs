@@ -1,0 +1,189 @@
+//! The file's header: a line that never changes, a line for the launcher, and the writer's status.
+
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::ExitStatus;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::time::Duration;
+
+use super::block::{LINE, pair, signed, unpair, verified, words};
+use super::{Damage, KeepLast, Loss, Lost, file, os};
+
+pub const LEN: usize = 1024;
+pub const VERSION: u32 = 1;
+pub const STATUS_AT: usize = 2 * LINE;
+
+const MAGIC: [u8; 8] = *b"ROCSCOPE";
+const EXIT_AT: usize = LINE;
+
+// Words of the status.
+const END: usize = 0;
+const FINALIZED: usize = 1;
+const OVERWRITTEN_CHUNKS: usize = 2;
+const OVERWRITTEN_BYTES: usize = 3;
+const OVERWRITTEN_BEFORE: usize = 4;
+const LOSSES: usize = 8;
+pub const STATUS_WORDS: usize = LOSSES + 3 * Loss::ALL.len();
+
+/// Whether a file that starts with these bytes is a spool, of any version.
+pub fn is_spool(first_bytes: &[u8]) -> bool {
+    first_bytes.starts_with(&MAGIC)
+}
+
+/// How a process ended, as its launcher saw it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+}
+
+/// What a ring has overwritten.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Overwritten {
+    pub chunks: u64,
+    pub bytes: u64,
+    /// Events recorded before this time may be missing.
+    pub before: u64,
+}
+
+/// What a spool says of itself. Times are `CLOCK_BOOTTIME` nanoseconds.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Header {
+    pub pid: u32,
+    pub created: u64,
+    /// Written on a timer, so a sudden death loses the last interval.
+    pub buffered: bool,
+    pub keep_last: Option<KeepLast>,
+    pub finalized: Option<u64>,
+    pub exit: Option<Exit>,
+    /// The process is running, and has not called `exec`.
+    pub writer_alive: bool,
+    pub losses: Vec<Lost>,
+    pub overwritten: Option<Overwritten>,
+    /// The file was once at least this long.
+    pub(super) end: u64,
+}
+
+impl Header {
+    /// The header of a spool that this process is creating.
+    pub(super) fn initial(buffered: bool, keep_last: Option<KeepLast>) -> [u8; LEN] {
+        let (ring, limit) = match keep_last {
+            None => (0, 0),
+            Some(KeepLast::Bytes(bytes)) => (1, bytes),
+            Some(KeepLast::Time(time)) => (2, os::nanoseconds(time)),
+        };
+        let mut bytes = [0; LEN];
+        bytes[..LINE].copy_from_slice(&signed([
+            u64::from_le_bytes(MAGIC),
+            pair(VERSION, std::process::id()),
+            os::now(),
+            pair(buffered.into(), ring),
+            limit,
+            0,
+            0,
+        ]));
+        bytes
+    }
+
+    pub(super) fn version(bytes: &[u8; LEN]) -> u32 {
+        unpair(words::<2>(bytes)[1]).0
+    }
+
+    pub(super) fn decode(bytes: &[u8; LEN], damage: &mut Vec<Damage>) -> Self {
+        let status: [u64; STATUS_WORDS] = words(&bytes[STATUS_AT..]);
+        let mut header = Self {
+            finalized: Some(status[FINALIZED]).filter(|&time| time != 0),
+            losses: losses(&status),
+            overwritten: (status[OVERWRITTEN_CHUNKS] != 0).then_some(Overwritten {
+                chunks: status[OVERWRITTEN_CHUNKS],
+                bytes: status[OVERWRITTEN_BYTES],
+                before: status[OVERWRITTEN_BEFORE],
+            }),
+            end: status[END],
+            ..Self::default()
+        };
+        if let Some([_, process, created, modes, limit, ..]) = verified(bytes) {
+            let (buffered, ring) = unpair(modes);
+            header.pid = unpair(process).1;
+            header.created = created;
+            header.buffered = buffered != 0;
+            header.keep_last = match ring {
+                1 => Some(KeepLast::Bytes(limit)),
+                2 => Some(KeepLast::Time(Duration::from_nanos(limit))),
+                _ => None,
+            };
+        } else {
+            damage.push(Damage::new(0, "the header is damaged"));
+        }
+        let exit = &bytes[EXIT_AT..][..LINE];
+        match verified(exit) {
+            Some([1, code, ..]) => header.exit = Some(Exit::Code(code as i32)),
+            Some([2, signal, ..]) => header.exit = Some(Exit::Signal(signal as i32)),
+            _ if exit == [0; LINE] => {}
+            _ => damage.push(Damage::new(EXIT_AT as u64, "the exit status is damaged")),
+        }
+        header
+    }
+}
+
+fn losses(status: &[u64; STATUS_WORDS]) -> Vec<Lost> {
+    let (counts, _) = status[LOSSES..].as_chunks();
+    (Loss::ALL.into_iter().zip(counts))
+        .map(|(cause, &[records, first, last])| Lost { cause, records, first, last })
+        .filter(|lost| lost.records != 0)
+        .collect()
+}
+
+/// Notes in the spool at `path` how its process ended. It needs no new disk space.
+pub fn record_exit(path: &Path, status: ExitStatus) -> io::Result<()> {
+    let file = file::options().open(path)?;
+    let mut bytes = [0; LEN];
+    file.read_exact_at(&mut bytes, 0)?;
+    if !is_spool(&bytes) || Header::version(&bytes) != VERSION {
+        return Err(io::Error::other("not a spool of this rocscope"));
+    }
+    let (kind, value) = match status.signal() {
+        Some(signal) => (2, signal),
+        None => (1, status.code().unwrap_or_default()),
+    };
+    file.write_all_at(&signed([kind, value as u64, 0, 0, 0, 0, 0]), EXIT_AT as u64)
+}
+
+/// The words of the header that the writer keeps up to date.
+#[derive(Clone, Copy)]
+pub struct Status(pub &'static [AtomicU64; STATUS_WORDS]);
+
+impl Status {
+    pub fn set_end(self, end: u64) {
+        self.0[END].store(end, Release);
+    }
+
+    pub fn set_finalized(self, now: u64) {
+        self.0[FINALIZED].store(now.max(1), Release);
+    }
+
+    pub fn count_overwritten(self, overwritten: Overwritten) {
+        self.0[OVERWRITTEN_BEFORE].fetch_max(overwritten.before, Relaxed);
+        self.0[OVERWRITTEN_BYTES].fetch_add(overwritten.bytes, Relaxed);
+        self.0[OVERWRITTEN_CHUNKS].fetch_add(overwritten.chunks, Release);
+    }
+
+    pub fn count_lost(self, cause: Loss, records: u64, now: u64) {
+        let [count, first, last] = &self.0[LOSSES..].as_chunks().0[cause as usize];
+        let earlier = |time| (time == 0 || now < time).then_some(now);
+        let _ = first.fetch_update(Relaxed, Relaxed, earlier);
+        last.fetch_max(now, Relaxed);
+        count.fetch_add(records, Release);
+    }
+
+    pub fn snapshot(self) -> [u64; STATUS_WORDS] {
+        self.0.each_ref().map(|word| word.load(Relaxed))
+    }
+
+    pub fn losses(self) -> Vec<Lost> {
+        losses(&self.snapshot())
+    }
+}

@@ -1,0 +1,149 @@
+//! The clock, mappings, and what shields the app from the spool's system calls.
+
+use std::ffi::c_int;
+use std::io;
+use std::mem::{self, MaybeUninit};
+use std::os::fd::RawFd;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+/// `CLOCK_BOOTTIME`, in nanoseconds.
+pub fn now() -> u64 {
+    let mut time = libc::timespec::default();
+    // SAFETY: `time` is valid for writing.
+    unsafe { libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+pub fn nanoseconds(time: Duration) -> u64 {
+    time.as_nanos().try_into().unwrap_or(u64::MAX)
+}
+
+/// Turns a system call's -1 into its error.
+pub fn checked<T: PartialEq + From<i8>>(result: T) -> io::Result<T> {
+    if result == T::from(-1) {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(result)
+    }
+}
+
+const PTHREAD_CANCEL_DISABLE: c_int = 1;
+
+unsafe extern "C" {
+    fn pthread_setcancelstate(state: c_int, previous: *mut c_int) -> c_int;
+}
+
+/// While it lives, this thread takes no signal and cannot be cancelled; then `errno` is put back.
+/// So no handler can come back in while the spool is locked, and a SIGXFSZ can be taken back.
+pub struct Shield {
+    errno: c_int,
+    cancel_state: c_int,
+    signals: libc::sigset_t,
+}
+
+impl Shield {
+    pub fn raise() -> Self {
+        // SAFETY: a zeroed signal set is valid, and every pointer is to a local or to this
+        // thread's `errno`.
+        unsafe {
+            let mut shield = Self {
+                errno: *libc::__errno_location(),
+                cancel_state: 0,
+                signals: mem::zeroed(),
+            };
+            let mut all = mem::zeroed();
+            libc::sigfillset(&mut all);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut shield.signals);
+            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut shield.cancel_state);
+            shield
+        }
+    }
+}
+
+impl Drop for Shield {
+    fn drop(&mut self) {
+        // SAFETY: as in `raise`.
+        unsafe {
+            pthread_setcancelstate(self.cancel_state, &mut 0);
+            libc::pthread_sigmask(libc::SIG_SETMASK, &self.signals, ptr::null_mut());
+            *libc::__errno_location() = self.errno;
+        }
+    }
+}
+
+/// Takes back the signal that a write past `RLIMIT_FSIZE` has sent to this shielded thread.
+pub fn discard_sigxfsz() {
+    let mut set = MaybeUninit::uninit();
+    // SAFETY: `sigemptyset` initialises the set, and a zero timeout never waits.
+    unsafe {
+        libc::sigemptyset(set.as_mut_ptr());
+        libc::sigaddset(set.as_mut_ptr(), libc::SIGXFSZ);
+        libc::sigtimedwait(set.as_ptr(), ptr::null_mut(), &libc::timespec::default());
+    }
+}
+
+/// Memory that is unmapped when dropped, unless it has been [leaked](Self::leak).
+pub struct Mapping {
+    base: NonNull<u8>,
+    /// From the start of the first page to the first byte that was asked for.
+    lead: usize,
+    len: usize,
+}
+
+impl Mapping {
+    pub fn anonymous(len: usize) -> io::Result<Self> {
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        Self::new(access, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1, 0, len)
+    }
+
+    /// Those bytes of the file must be written before the mapping is touched.
+    pub fn shared(fd: RawFd, offset: u64, len: usize) -> io::Result<Self> {
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        Self::new(access, libc::MAP_SHARED, fd, offset, len)
+    }
+
+    /// Keeps an open file, and so its lock, until this process ends or calls `exec`. Unlike a
+    /// descriptor, the app cannot close it and a child does not inherit it.
+    pub fn pin(fd: RawFd) -> io::Result<()> {
+        let mapping = Self::new(libc::PROT_NONE, libc::MAP_PRIVATE, fd, 0, 1)?;
+        // SAFETY: the range is our own mapping, which nothing reads.
+        checked(unsafe { libc::madvise(mapping.base.as_ptr().cast(), 1, libc::MADV_DONTFORK) })?;
+        mem::forget(mapping);
+        Ok(())
+    }
+
+    fn new(access: c_int, flags: c_int, fd: RawFd, offset: u64, len: usize) -> io::Result<Self> {
+        // SAFETY: `sysconf` has no preconditions.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
+        let lead = (offset % page) as usize;
+        let start = (offset - lead as u64) as libc::off_t;
+        // SAFETY: the kernel chooses the address, so no memory in use is replaced.
+        let base = unsafe { libc::mmap(ptr::null_mut(), lead + len, access, flags, fd, start) };
+        match NonNull::new(base.cast()) {
+            Some(mapped) if base != libc::MAP_FAILED => Ok(Self { base: mapped, lead, len }),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+
+    /// Keeps the memory for ever, as `N` words and the bytes that follow them.
+    pub fn leak<const N: usize>(self) -> (&'static [AtomicU64; N], NonNull<u8>) {
+        assert!(8 * N <= self.len && self.lead.is_multiple_of(8));
+        // SAFETY: the words are aligned and inside the mapping, which is never unmapped, and any
+        // bits are a valid atomic.
+        let parts = unsafe {
+            let start = self.base.add(self.lead);
+            (start.cast().as_ref(), start.add(8 * N))
+        };
+        mem::forget(self);
+        parts
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the range is our own mapping, and only `leak` hands out pointers into it.
+        unsafe { libc::munmap(self.base.as_ptr().cast(), self.lead + self.len) };
+    }
+}
