@@ -47,7 +47,13 @@ impl ChunkId {
         let class = [Class::Definitions, Class::Events]
             .into_iter()
             .find(|&known| known as u32 == class)?;
-        Some(Self { class, lane, sequence, tid, began })
+        Some(Self {
+            class,
+            lane,
+            sequence,
+            tid,
+            began,
+        })
     }
 }
 
@@ -77,7 +83,15 @@ impl Head {
             Self::Slot { capacity } => (SLOT, capacity, 0, [0; 4]),
             Self::Segment { capacity } => (SEGMENT, capacity, 0, [0; 4]),
         };
-        signed([MAGIC | kind << 32, pair(size as u32, crc), a, b, c, d, offset])
+        signed([
+            MAGIC | kind << 32,
+            pair(size as u32, crc),
+            a,
+            b,
+            c,
+            d,
+            offset,
+        ])
     }
 
     /// A head names its own offset, so that a copy of one inside a record does not pass for it.

@@ -93,10 +93,12 @@ impl SpoolFile {
         let stat = match self.stat_if_ours(self.fd) {
             Some(stat) => stat,
             None => {
-                let file = options().open(&self.path).map_err(|error| match error.into() {
-                    Loss::Deleted => Loss::Deleted,
-                    _ => Loss::Closed,
-                })?;
+                let file = options()
+                    .open(&self.path)
+                    .map_err(|error| match error.into() {
+                        Loss::Deleted => Loss::Deleted,
+                        _ => Loss::Closed,
+                    })?;
                 let stat = self.stat_if_ours(file.as_raw_fd()).ok_or(Loss::Deleted)?;
                 self.fd = move_high(file);
                 stat
@@ -110,7 +112,9 @@ impl SpoolFile {
     }
 
     fn stat_if_ours(&self, fd: RawFd) -> Option<libc::stat> {
-        stat(fd).ok().filter(|stat| (stat.st_dev, stat.st_ino) == self.inode)
+        stat(fd)
+            .ok()
+            .filter(|stat| (stat.st_dev, stat.st_ino) == self.inode)
     }
 }
 
@@ -178,7 +182,10 @@ fn lock(file: &File, command: libc::c_int, kind: libc::c_int) -> io::Result<libc
 /// For writing to a spool: whatever else has been put in its place is not followed or waited for.
 pub fn options() -> fs::OpenOptions {
     let mut options = File::options();
-    options.read(true).write(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+    options
+        .read(true)
+        .write(true)
+        .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
     options
 }
 
@@ -193,7 +200,11 @@ fn stat(fd: RawFd) -> io::Result<libc::stat> {
 
 fn move_high(file: File) -> RawFd {
     // SAFETY: duplicating a descriptor involves no memory.
-    let duplicate = |&from| unsafe { libc::fcntl(file.as_raw_fd(), libc::F_DUPFD_CLOEXEC, from) };
-    let high = HIGH_DESCRIPTORS.iter().map(duplicate).find(|&fd| fd >= 0);
+    let duplicate =
+        |from: RawFd| unsafe { libc::fcntl(file.as_raw_fd(), libc::F_DUPFD_CLOEXEC, from) };
+    let high = HIGH_DESCRIPTORS
+        .into_iter()
+        .map(duplicate)
+        .find(|&fd| fd >= 0);
     high.unwrap_or_else(|| file.into_raw_fd())
 }

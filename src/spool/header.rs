@@ -132,7 +132,12 @@ impl Header {
 fn losses(status: &[u64; STATUS_WORDS]) -> Vec<Lost> {
     let (counts, _) = status[LOSSES..].as_chunks();
     (Loss::ALL.into_iter().zip(counts))
-        .map(|(cause, &[records, first, last])| Lost { cause, records, first, last })
+        .map(|(cause, &[records, first, last])| Lost {
+            cause,
+            records,
+            first,
+            last,
+        })
         .filter(|lost| lost.records != 0)
         .collect()
 }

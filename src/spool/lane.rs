@@ -33,8 +33,18 @@ pub struct Lane {
 
 impl Lane {
     pub const fn new(class: Class, tid: u32) -> Self {
-        let id = ChunkId { class, lane: 0, sequence: 0, tid, began: 0 };
-        Self { slot: NO_SLOT, len: 0, id }
+        let id = ChunkId {
+            class,
+            lane: 0,
+            sequence: 0,
+            tid,
+            began: 0,
+        };
+        Self {
+            slot: NO_SLOT,
+            len: 0,
+            id,
+        }
     }
 
     /// The unwritten rest of the current chunk, which may hold anything.

@@ -20,7 +20,13 @@ pub struct Log {
 
 impl Log {
     pub fn new(fd: Descriptor, buffered: bool, status: Status) -> Self {
-        Self { fd, buffered, status, written_status: [0; STATUS_WORDS], end: header::LEN as u64 }
+        Self {
+            fd,
+            buffered,
+            status,
+            written_status: [0; STATUS_WORDS],
+            end: header::LEN as u64,
+        }
     }
 
     pub fn end(&self) -> u64 {
@@ -46,7 +52,8 @@ impl Log {
     pub fn write_chunk(&self, offset: u64, head: Head, bytes: &[u8]) -> io::Result<()> {
         let line = head.encode(offset);
         let padding = &ZEROS[..head.span() - LINE - bytes.len()];
-        self.fd.write_parts(offset, &mut [&line, bytes, padding].map(IoSlice::new))
+        self.fd
+            .write_parts(offset, &mut [&line, bytes, padding].map(IoSlice::new))
     }
 
     pub fn status_is_unwritten(&self) -> bool {
@@ -56,13 +63,18 @@ impl Log {
     pub fn write_status(&mut self) -> io::Result<()> {
         if self.status_is_unwritten() {
             let words = self.status.snapshot();
-            self.fd.write(STATUS_AT as u64, words.map(u64::to_le_bytes).as_flattened())?;
+            self.fd
+                .write(STATUS_AT as u64, words.map(u64::to_le_bytes).as_flattened())?;
             self.written_status = words;
         }
         Ok(())
     }
 
-    fn append(&mut self, head: Head, write: impl FnOnce(&Self) -> io::Result<()>) -> io::Result<()> {
+    fn append(
+        &mut self,
+        head: Head,
+        write: impl FnOnce(&Self) -> io::Result<()>,
+    ) -> io::Result<()> {
         write(self).inspect_err(|_| self.fd.cut(self.end))?;
         self.end += head.span() as u64;
         self.status.set_end(self.end);

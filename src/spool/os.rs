@@ -122,7 +122,11 @@ impl Mapping {
         // SAFETY: the kernel chooses the address, so no memory in use is replaced.
         let base = unsafe { libc::mmap(ptr::null_mut(), lead + len, access, flags, fd, start) };
         match NonNull::new(base.cast()) {
-            Some(mapped) if base != libc::MAP_FAILED => Ok(Self { base: mapped, lead, len }),
+            Some(mapped) if base != libc::MAP_FAILED => Ok(Self {
+                base: mapped,
+                lead,
+                len,
+            }),
             _ => Err(io::Error::last_os_error()),
         }
     }

@@ -45,11 +45,17 @@ pub struct Reader {
 
 impl Reader {
     pub fn open(path: &Path) -> Result<Self, OpenError> {
-        let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+        let file = File::options()
+            .read(true)
+            .custom_flags(libc::O_NONBLOCK)
+            .open(path)?;
         let mut damage = Vec::new();
         // Asked first: a writer that is dead now cannot change what is read next.
         let writer_alive = file::is_being_written(&file);
-        let mut header = Header { writer_alive, ..read_header(&file, &mut damage)? };
+        let mut header = Header {
+            writer_alive,
+            ..read_header(&file, &mut damage)?
+        };
         let mut chunks = Scan::run(&file, &header, &mut damage)?;
 
         chunks.retain(|chunk| chunk.len > 0);
@@ -60,7 +66,12 @@ impl Reader {
             keep_unbroken_tails(&mut chunks, &mut header);
         }
         damage.sort_by_key(|damage| damage.offset);
-        Ok(Self { file, header, chunks, damage })
+        Ok(Self {
+            file,
+            header,
+            chunks,
+            damage,
+        })
     }
 
     pub fn header(&self) -> &Header {
@@ -118,7 +129,10 @@ fn keep_unbroken_tails(chunks: &mut Vec<Chunk>, header: &mut Header) {
     let mut lane_start = 0;
     for chunk in chunks.drain(..) {
         let id = chunk.id;
-        let previous = kept.last().map(|last| last.id).filter(|last| last.lane == id.lane);
+        let previous = kept
+            .last()
+            .map(|last| last.id)
+            .filter(|last| last.lane == id.lane);
         if previous.is_none() {
             lane_start = kept.len();
         }

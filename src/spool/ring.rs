@@ -36,7 +36,10 @@ pub struct Ring {
 
 impl Ring {
     pub fn new(keep: KeepLast) -> Self {
-        Self { keep, segments: VecDeque::new() }
+        Self {
+            keep,
+            segments: VecDeque::new(),
+        }
     }
 
     pub fn put(&mut self, log: &mut Log, head: Head, bytes: &[u8]) -> io::Result<()> {
@@ -73,7 +76,12 @@ impl Ring {
             match log.append_empty(head) {
                 Ok(()) => {
                     let holds = Overwritten::default();
-                    self.segments.push_back(Segment { offset, capacity, used: 0, holds });
+                    self.segments.push_back(Segment {
+                        offset,
+                        capacity,
+                        used: 0,
+                        holds,
+                    });
                     return Ok(());
                 }
                 // On a full disk the ring is as large as it will get.
@@ -87,7 +95,8 @@ impl Ring {
     fn overwrite_oldest(&mut self, log: &mut Log) -> io::Result<()> {
         let oldest = &mut self.segments[0];
         // Said before it is done, so that a kill between the two hides nothing.
-        log.status.count_overwritten(std::mem::take(&mut oldest.holds));
+        log.status
+            .count_overwritten(std::mem::take(&mut oldest.holds));
         log.write_status()?;
         oldest.set_used(log, 0)?;
         self.segments.rotate_left(1);

@@ -41,7 +41,9 @@ pub struct Chunk {
 
 #[derive(Clone, Debug)]
 pub(super) enum Content {
-    Sealed { crc: u32 },
+    Sealed {
+        crc: u32,
+    },
     /// The file ends inside it, perhaps inside a record.
     Cut,
     /// Already read, since its place may be used again.
@@ -87,7 +89,11 @@ impl<'a> Scan<'a> {
             position: header::LEN as u64,
             slots: Vec::new(),
             segments: Vec::new(),
-            copy_budget: if header.writer_alive { LIVE_RING_COPY } else { 0 },
+            copy_budget: if header.writer_alive {
+                LIVE_RING_COPY
+            } else {
+                0
+            },
             chunks: Vec::new(),
             damage,
         };
@@ -145,7 +151,10 @@ impl<'a> Scan<'a> {
     fn copy_slots(&mut self, class: Class) -> io::Result<()> {
         let mut others = Vec::new();
         for area in std::mem::take(&mut self.slots) {
-            match slot::snapshot(&mut SlotInFile { file: self.file, area })? {
+            match slot::snapshot(&mut SlotInFile {
+                file: self.file,
+                area,
+            })? {
                 Snapshot::Chunk(id, bytes) if id.class == class => self.chunks.push(Chunk {
                     id,
                     offset: area.body(),
@@ -153,7 +162,8 @@ impl<'a> Scan<'a> {
                     content: Content::Copied(bytes),
                 }),
                 Snapshot::Inconsistent if !self.header.writer_alive => {
-                    self.damage.push(Damage::new(area.offset, "a thread's last chunk is damaged"));
+                    self.damage
+                        .push(Damage::new(area.offset, "a thread's last chunk is damaged"));
                 }
                 _ => others.push(area),
             }
@@ -168,7 +178,8 @@ impl<'a> Scan<'a> {
             let [used] = words(&read_line(self.file, area.offset)?);
             let used = undoubled(used).filter(|&used| used <= area.capacity);
             if used.is_none() && !self.header.writer_alive {
-                self.damage.push(Damage::new(area.offset, "a part of the ring is damaged"));
+                self.damage
+                    .push(Damage::new(area.offset, "a part of the ring is damaged"));
             }
             self.walk_segment(area.body()..len.min(area.body() + used.unwrap_or(0) as u64))?;
         }
@@ -208,7 +219,8 @@ impl<'a> Scan<'a> {
 
     /// Reports the start of `range`, and returns where the next block in it starts, or its end.
     fn skip_damage(&mut self, range: Range<u64>) -> io::Result<u64> {
-        self.damage.push(Damage::new(range.start, "a block is damaged"));
+        self.damage
+            .push(Damage::new(range.start, "a block is damaged"));
         let mut window = Vec::new();
         for start in (range.start + LINE as u64..range.end).step_by(SEARCH_WINDOW) {
             let len = (range.end - start).min(SEARCH_WINDOW as u64);
@@ -228,7 +240,12 @@ fn sealed(id: ChunkId, offset: u64, len: usize, crc: u32, end: u64) -> Chunk {
         left if left < len as u64 => (left as usize, Content::Cut),
         _ => (len, Content::Sealed { crc }),
     };
-    Chunk { id, offset, len, content }
+    Chunk {
+        id,
+        offset,
+        len,
+        content,
+    }
 }
 
 struct SlotInFile<'a> {
@@ -243,7 +260,12 @@ impl Source for SlotInFile<'_> {
 
     fn bytes(&mut self, len: usize) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        read_up_to(self.file, self.area.body(), len.min(self.area.capacity), &mut bytes)?;
+        read_up_to(
+            self.file,
+            self.area.body(),
+            len.min(self.area.capacity),
+            &mut bytes,
+        )?;
         Ok(bytes)
     }
 }

@@ -41,8 +41,15 @@ impl Word for AtomicU64 {
 }
 
 /// The writer's side of a slot's state line.
-#[derive(Clone, Copy)]
 pub struct State<'a, W>(pub &'a [W; 8]);
+
+impl<W> Clone for State<'_, W> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<W> Copy for State<'_, W> {}
 
 impl<W: Word> State<'_, W> {
     /// Publishes the first `len` bytes.
@@ -147,5 +154,9 @@ fn attempt(source: &mut impl Source) -> io::Result<Snapshot> {
         // What is left of a file that was cut cannot be checked.
         None => checked as usize <= len,
     };
-    Ok(if sound { Snapshot::Chunk(id, bytes) } else { Snapshot::Inconsistent })
+    Ok(if sound {
+        Snapshot::Chunk(id, bytes)
+    } else {
+        Snapshot::Inconsistent
+    })
 }

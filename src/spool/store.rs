@@ -47,7 +47,14 @@ pub struct Store {
 
 impl Store {
     pub fn new(file: SpoolFile, log: Log, ring: Option<Ring>) -> Self {
-        Self { file, log, ring, slots: Vec::new(), free: Vec::new(), lanes: 0 }
+        Self {
+            file,
+            log,
+            ring,
+            slots: Vec::new(),
+            free: Vec::new(),
+            lanes: 0,
+        }
     }
 
     pub fn new_lane(&mut self) -> u64 {
@@ -122,8 +129,18 @@ impl Store {
         };
         self.log.append_empty(Head::Slot { capacity })?;
         let (state, data) = mapping.leak();
-        let slot = Slot { state: State(state), data, capacity, index: self.slots.len() };
-        self.slots.push(Entry { slot, offset, flushed: (0, 0), stale: false });
+        let slot = Slot {
+            state: State(state),
+            data,
+            capacity,
+            index: self.slots.len(),
+        };
+        self.slots.push(Entry {
+            slot,
+            offset,
+            flushed: (0, 0),
+            stale: false,
+        });
         Ok(slot)
     }
 
@@ -174,7 +191,9 @@ impl Store {
             if entry.stale {
                 entry.write_state(&self.log, Line::default())?;
             }
-            self.log.fd.write(entry.offset + (LINE + start) as u64, added)?;
+            self.log
+                .fd
+                .write(entry.offset + (LINE + start) as u64, added)?;
             entry.write_state(&self.log, entry.slot.state.line_at(len, crc))?;
         } else {
             entry.slot.state.vouch(len, crc);

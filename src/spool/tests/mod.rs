@@ -14,7 +14,12 @@ const BOTH: [Storage; 2] = [Storage::Mapped, Storage::Buffered];
 const RECORD: usize = 200;
 
 fn create(dir: &Path, storage: Storage, keep_last: Option<KeepLast>) -> &'static Spool {
-    let options = Options { dir: dir.into(), stem: "test".into(), keep_last, storage };
+    let options = Options {
+        dir: dir.into(),
+        stem: "test".into(),
+        keep_last,
+        storage,
+    };
     Box::leak(Box::new(Spool::create(options).unwrap()))
 }
 
@@ -65,7 +70,11 @@ fn read(path: &Path) -> Result<Contents, OpenError> {
             Err(Unreadable::Overwritten) => {}
         }
     }
-    Ok(Contents { header: reader.header().clone(), numbers, damage })
+    Ok(Contents {
+        header: reader.header().clone(),
+        numbers,
+        damage,
+    })
 }
 
 fn read_sound(spool: &Spool) -> Contents {

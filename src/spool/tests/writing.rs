@@ -26,7 +26,10 @@ fn every_record_of_every_thread_comes_back_in_order() {
         });
         spool.mark_finalized(77);
         let contents = read_sound(spool);
-        assert_eq!(contents.numbers, (1..=4).map(|tid| (tid, all(0..5000))).collect());
+        assert_eq!(
+            contents.numbers,
+            (1..=4).map(|tid| (tid, all(0..5000))).collect()
+        );
         assert_eq!(contents.header.finalized, Some(77));
         assert_eq!(contents.header.pid, std::process::id());
         assert_eq!(contents.header.buffered, storage == Storage::Buffered);
@@ -81,7 +84,10 @@ fn a_released_lane_carries_on_where_it_was() {
     lane.release(spool);
     write(&mut lane, spool, 2..4);
     let reader = Reader::open(spool.path()).unwrap();
-    let places = reader.chunks().iter().map(|chunk| (chunk.id.lane, chunk.id.sequence));
+    let places = reader
+        .chunks()
+        .iter()
+        .map(|chunk| (chunk.id.lane, chunk.id.sequence));
     assert_eq!(places.collect::<Vec<_>>(), [(1, 0), (1, 1)]);
 }
 
@@ -99,7 +105,9 @@ fn the_largest_record_fits_with_or_without_a_ring() {
         lane.release(spool);
         let reader = Reader::open(spool.path()).unwrap();
         let mut bytes = Vec::new();
-        reader.read(reader.chunks().last().unwrap(), &mut bytes).unwrap();
+        reader
+            .read(reader.chunks().last().unwrap(), &mut bytes)
+            .unwrap();
         assert!(bytes == vec![3; MAX_RECORD]);
     }
 }
@@ -112,7 +120,10 @@ fn a_taken_name_is_left_alone_and_the_file_is_private() {
     for name in ["test.2.rocscope", "test.3.rocscope"] {
         let spool = create(dir.path(), Storage::Auto, None);
         assert_eq!(spool.path(), dir.path().join(name));
-        assert_eq!(fs::metadata(spool.path()).unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(
+            fs::metadata(spool.path()).unwrap().permissions().mode() & 0o777,
+            0o600
+        );
     }
     assert!(!target.exists());
 }
@@ -127,7 +138,15 @@ fn losses_and_the_exit_are_in_the_header() {
         spool.flush();
         record_exit(spool.path(), ExitStatus::from_raw(libc::SIGKILL)).unwrap();
         let header = read_sound(spool).header;
-        assert_eq!(header.losses, [Lost { cause: Loss::Quota, records: 5, first: 40, last: 50 }]);
+        assert_eq!(
+            header.losses,
+            [Lost {
+                cause: Loss::Quota,
+                records: 5,
+                first: 40,
+                last: 50
+            }]
+        );
         assert_eq!(header.exit, Some(Exit::Signal(libc::SIGKILL)));
     }
 }
@@ -157,7 +176,10 @@ fn a_ring_by_size_keeps_the_newest_events_and_all_definitions() {
         let first = contents.numbers[&2][0];
         assert_eq!(contents.numbers[&1], all(0..100));
         assert_eq!(contents.numbers[&2], all(first..RECORDS));
-        assert_eq!(contents.header.overwritten.unwrap().bytes, first * RECORD as u64);
+        assert_eq!(
+            contents.header.overwritten.unwrap().bytes,
+            first * RECORD as u64
+        );
         assert!(size(spool) <= LIMIT);
         assert!((RECORDS - first) * RECORD as u64 > LIMIT * 8 / 10);
     }
