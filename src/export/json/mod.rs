@@ -1,0 +1,137 @@
+//! `*_results.json`, in rocprofv3's layout. What rocscope adds has keys of its own.
+
+mod additions;
+mod counters;
+mod numbering;
+mod records;
+mod tables;
+mod writer;
+
+use std::path::Path;
+
+pub use writer::Json;
+
+use super::file::{Output, Staged};
+use super::kinds::Family;
+use super::naming::with_ending;
+use super::stats::{self, Stats};
+use super::{Error, View};
+use crate::trace::{Id, Text};
+use numbering::Numbering;
+
+pub const ENDING: &str = "_results.json";
+
+/// What the parts of the file share.
+struct Writer<'a> {
+    view: &'a View<'a>,
+    numbering: Numbering,
+    positions: counters::Positions<'a>,
+}
+
+pub fn write(view: &View, prefix: &Path) -> Result<Staged, Error> {
+    let mut json = Json::new(Output::create(with_ending(prefix, ENDING))?);
+    let writer = Writer {
+        view,
+        numbering: Numbering::new(view),
+        positions: counters::Positions::new(view.trace),
+    };
+    json.object(|json| {
+        let tool = json.key("rocprofiler-sdk-tool");
+        tool.array(|json| json.object(|json| writer.process(json)));
+    });
+    json.out.bytes(b"\n");
+    json.out.finish()
+}
+
+impl Writer<'_> {
+    fn process(&self, json: &mut Json) {
+        json.key("metadata").object(|json| self.metadata(json));
+        self.agents(json);
+        self.counter_infos(json);
+        json.key("strings").object(|json| self.strings(json));
+        self.code_objects(json);
+        self.kernel_symbols(json);
+        json.key("host_functions").array(|_| {});
+        self.summary(json);
+        json.key("rocscope").object(|json| self.additions(json));
+        let callback_records = json.key("callback_records");
+        callback_records.object(|json| self.counter_collection(json));
+        let buffer_records = json.key("buffer_records");
+        buffer_records.object(|json| self.buffer_records(json));
+    }
+
+    fn metadata(&self, json: &mut Json) {
+        let process = &self.view.trace.process;
+        let mut node = process.node.clone();
+        node.insert("hostname".into(), process.hostname.as_str().into());
+        json.field("node", &node);
+        json.number("pid", process.pid);
+        json.number("init_time", process.start);
+        json.number("fini_time", process.end);
+        json.field("command", &process.command);
+        json.field("config", &self.view.options.config);
+    }
+
+    fn strings(&self, json: &mut Json) {
+        let (view, trace) = (self.view, self.view.trace);
+        json.field("callback_records", &trace.kind_names.callback);
+        json.field("buffer_records", &self.numbering.table);
+
+        let markers = view.host_events(Family::Marker);
+        let labelled = markers.filter(|(_, event)| event.domain.is_labelled());
+        json.records("marker_api", labelled, |json, (id, event)| {
+            json.number("key", view.correlation(id));
+            json.field("value", trace.text(event.name));
+        });
+
+        let renamed = trace.gpu.iter().chain(&trace.pending);
+        let ranges: std::collections::BTreeSet<Text> =
+            renamed.filter_map(|e| view.renaming_range(e)).collect();
+        json.key("correlation_id").object(|json| {
+            json.records("external", ranges, |json, range| {
+                json.number("key", external_id(Some(range)));
+                json.field("value", trace.text(range));
+            });
+        });
+        json.key("counters").object(|json| self.dimension_ids(json));
+        for unused in [
+            "pc_sample_instructions",
+            "pc_sample_comments",
+            "att_filenames",
+            "code_object_snapshot_filenames",
+        ] {
+            json.key(unused).array(|_| {});
+        }
+    }
+
+    fn summary(&self, json: &mut Json) {
+        let wanted = self.view.options.stats;
+        let domains = wanted.then(|| stats::collect(self.view));
+        json.records("summary", domains.unwrap_or_default(), |json, domain| {
+            json.field("domain", &domain.domain);
+            json.key("stats").object(|json| {
+                statistics(json, &domain.total);
+                json.records("operations", &domain.by_name, |json, (name, stats)| {
+                    json.field("key", name);
+                    json.key("value").object(|json| statistics(json, stats));
+                });
+            });
+        });
+    }
+}
+
+/// The key of a renamed kernel's range in `strings.correlation_id.external`; 0 for none.
+fn external_id(range: Option<Text>) -> usize {
+    range.map_or(0, |range| range.index() + 1)
+}
+
+fn statistics(json: &mut Json, stats: &Stats) {
+    json.number("count", stats.count);
+    json.number("sum", stats.sum);
+    json.field("sqr", &(stats.sum_of_squares as f64));
+    json.number("min", stats.min);
+    json.number("max", stats.max);
+    json.field("mean", &stats.mean());
+    json.field("stddev", &stats.deviation());
+    json.field("variance", &stats.variance());
+}

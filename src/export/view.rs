@@ -1,0 +1,184 @@
+//! A trace with the ids and lookups that every format needs.
+
+use super::Options;
+use super::kinds::Family;
+use crate::trace::{
+    AgentId, Collective, CounterId, CounterValue, Domain, GpuEvent, HostEvent, HostId, Id, StreamId, SymbolId,
+    Text, Trace,
+};
+
+pub struct View<'a> {
+    pub trace: &'a Trace,
+    pub options: &'a Options,
+    /// By [`Family`].
+    has_family: [bool; Family::ALL.len()],
+    /// Above every correlation id in the trace.
+    first_fresh_id: u64,
+    /// Labels are looked up by id, so no two marks or ranges may share one.
+    marker_ids_are_distinct: bool,
+    agent_handles: Vec<u64>,
+    kernel_ids: Vec<u64>,
+    counter_handles: Vec<u64>,
+}
+
+impl<'a> View<'a> {
+    pub fn new(trace: &'a Trace, options: &'a Options) -> Self {
+        let mut has_family = [false; Family::ALL.len()];
+        let mut highest = 0;
+        let mut marker_ids = Vec::new();
+        for event in trace.host.iter() {
+            has_family[Family::of(event.domain) as usize] = true;
+            highest = highest.max(event.correlation);
+            if event.domain.is_labelled() && event.correlation != 0 {
+                marker_ids.push(event.correlation);
+            }
+        }
+        let others = (trace.origins.iter().map(|origin| origin.correlation))
+            .chain(trace.allocations.iter().map(|event| event.correlation))
+            .chain(trace.scratch.iter().map(|event| event.correlation));
+        Self {
+            trace,
+            options,
+            has_family,
+            first_fresh_id: others.fold(highest, u64::max).wrapping_add(1),
+            marker_ids_are_distinct: are_distinct(marker_ids),
+            agent_handles: as_keys(trace.agents.iter().map(|agent| agent.handle)),
+            kernel_ids: as_keys(trace.symbols.iter().map(|symbol| symbol.kernel_id)),
+            counter_handles: as_keys(trace.counters.infos.iter().map(|info| info.handle)),
+        }
+    }
+
+    pub fn has(&self, family: Family) -> bool {
+        self.has_family[family as usize]
+    }
+
+    pub fn host_events(&self, family: Family) -> impl Iterator<Item = (HostId, &'a HostEvent)> {
+        let count = if self.has(family) { usize::MAX } else { 0 };
+        let events = self.trace.host.with_ids().take(count);
+        events.filter(move |(_, event)| Family::of(event.domain) == family)
+    }
+
+    /// What rocprofv3's formats list as kernels, which takes in copies that ran as one.
+    pub fn dispatches(&self) -> impl Iterator<Item = &'a GpuEvent> {
+        let trace = self.trace;
+        (trace.gpu.iter()).filter(|event| trace.work(event).dispatch.is_some())
+    }
+
+    /// The copies and memsets that are not [`dispatches`](Self::dispatches).
+    pub fn copies(&self) -> impl Iterator<Item = &'a GpuEvent> {
+        let trace = self.trace;
+        (trace.gpu.iter()).filter(|event| trace.work(event).dispatch.is_none())
+    }
+
+    /// The event's correlation id, or a fresh one where it has none that can be used.
+    #[inline]
+    pub fn correlation(&self, id: HostId) -> u64 {
+        let event = &self.trace.host[id];
+        if event.correlation != 0 && (self.marker_ids_are_distinct || !event.domain.is_labelled()) {
+            event.correlation
+        } else {
+            self.first_fresh_id.wrapping_add(id.index() as u64)
+        }
+    }
+
+    /// The correlation id of the event that encloses this one; 0 for none.
+    #[inline]
+    pub fn ancestor(&self, event: &HostEvent) -> u64 {
+        event.parent.map_or(0, |parent| self.correlation(parent))
+    }
+
+    /// 0 for no agent.
+    pub fn agent_handle(&self, agent: Option<AgentId>) -> u64 {
+        agent.map_or(0, |agent| self.agent_handles[agent.index()])
+    }
+
+    pub fn kernel_id(&self, symbol: SymbolId) -> u64 {
+        self.kernel_ids[symbol.index()]
+    }
+
+    pub fn counter_handle(&self, counter: CounterId) -> u64 {
+        self.counter_handles[counter.index()]
+    }
+
+    /// 0 outside a graph.
+    pub fn graph_exec_id(&self, event: &GpuEvent) -> u64 {
+        let launch = self.trace.graph_launch(event);
+        launch.map_or(0, |launch| launch.exec_id)
+    }
+
+    /// For each graph launch, the queue of its first dispatch; 0 for none.
+    pub fn graph_launch_queues(&self) -> Vec<u32> {
+        let mut queues = vec![0; self.trace.graph_launches.len()];
+        for event in self.trace.gpu.iter().rev().filter(|event| event.queue != 0) {
+            if let Some(launch) = self.trace.origin(event).graph_launch {
+                queues[launch.index()] = event.queue;
+            }
+        }
+        queues
+    }
+
+    /// The dispatches that have counter values, with those.
+    pub fn counted(&self) -> impl Iterator<Item = (&'a GpuEvent, &'a [CounterValue])> {
+        let with_values = |event| Some((event, self.counter_values(event)?));
+        self.dispatches().filter_map(with_values)
+    }
+
+    pub fn counter_values(&self, event: &GpuEvent) -> Option<&'a [CounterValue]> {
+        self.trace.work(event).dispatch?;
+        Some(&self.trace.counters.of_dispatch(event.dispatch_id)?.values)
+    }
+
+    /// The ranges that were open when the event's graph node was captured, outermost first.
+    pub fn labels(&self, event: &GpuEvent) -> &'a [Text] {
+        let node = self.trace.graph_node(event);
+        node.map_or(&[], |node| &node.labels)
+    }
+
+    /// The RCCL call in which the event was launched or captured.
+    pub fn rccl_call(&self, event: &GpuEvent) -> Option<RcclCall> {
+        let trace = self.trace;
+        if let Some((function, arguments)) = trace.graph_node(event).and_then(|n| n.collective) {
+            return Some(RcclCall {
+                function,
+                call: None,
+                arguments: Some(arguments),
+            });
+        }
+        let launch = trace.origin(event).call.filter(|_| self.has(Family::Rccl))?;
+        let enclosing = std::iter::successors(Some(launch), |&id| trace.host[id].parent);
+        // Bounded, so that deeply nested ranges cannot make an export quadratic.
+        let call = (enclosing.take(16)).find(|&id| trace.host[id].domain == Domain::Rccl)?;
+        Some(RcclCall {
+            function: trace.host[call].name,
+            call: Some(call),
+            arguments: trace.detail(&trace.host[call]).and_then(|d| d.collective),
+        })
+    }
+}
+
+pub struct RcclCall {
+    pub function: Text,
+    /// `None` for a call that was captured into a graph.
+    pub call: Option<HostId>,
+    pub arguments: Option<Collective>,
+}
+
+/// rocprofv3's number for a stream, in which 0 stands for none as well as for the null stream.
+pub fn stream_number(stream: Option<StreamId>) -> usize {
+    stream.map_or(0, Id::index)
+}
+
+/// The input's own ids if they can serve as keys; otherwise numbers from 1.
+fn as_keys(ids: impl Iterator<Item = u64>) -> Vec<u64> {
+    let ids: Vec<u64> = ids.collect();
+    if !ids.contains(&0) && are_distinct(ids.clone()) {
+        ids
+    } else {
+        (1..=ids.len() as u64).collect()
+    }
+}
+
+fn are_distinct(mut ids: Vec<u64>) -> bool {
+    ids.sort_unstable();
+    ids.is_sorted_by(|a, b| a < b)
+}
