@@ -21,7 +21,7 @@ pub use host::*;
 pub use memory::*;
 pub use process::*;
 pub use table::{Id, Interner, Table};
-pub use text::{Text, Texts, demangle};
+pub use text::{Text, Texts, demangle, escape_invalid};
 pub use verdict::*;
 
 #[derive(Debug, Default)]

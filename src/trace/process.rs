@@ -47,7 +47,7 @@ pub struct Process {
 
 define_id!(AgentId);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum AgentKind {
     Cpu,
     #[default]

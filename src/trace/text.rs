@@ -1,5 +1,6 @@
 //! Interned text: kernel names, call names and labels.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::hash::BuildHasher;
 
@@ -55,18 +56,23 @@ impl Texts {
 
     /// Bytes that are not UTF-8 become `\xNN`, so distinct names stay distinct in every format.
     pub fn intern_bytes(&mut self, bytes: &[u8]) -> Text {
-        if let Ok(string) = str::from_utf8(bytes) {
-            return self.intern(string);
-        }
-        let mut escaped = String::with_capacity(bytes.len() + 8);
-        for chunk in bytes.utf8_chunks() {
-            escaped.push_str(chunk.valid());
-            for byte in chunk.invalid() {
-                let _ = write!(escaped, "\\x{byte:02X}");
-            }
-        }
-        self.intern(&escaped)
+        self.intern(&escape_invalid(bytes))
     }
+}
+
+/// Writes the bytes that are not UTF-8 as `\xNN`.
+pub fn escape_invalid(bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(string) = str::from_utf8(bytes) {
+        return Cow::Borrowed(string);
+    }
+    let mut escaped = String::with_capacity(bytes.len() + 8);
+    for chunk in bytes.utf8_chunks() {
+        escaped.push_str(chunk.valid());
+        for byte in chunk.invalid() {
+            let _ = write!(escaped, "\\x{byte:02X}");
+        }
+    }
+    Cow::Owned(escaped)
 }
 
 /// A kernel symbol as people read it: without `.kd`, and demangled if it is a C++ name.

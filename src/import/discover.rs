@@ -1,0 +1,161 @@
+//! From the paths that a user gives to the sources in them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+
+use super::recognize::{Content, recognize};
+use super::runs::{self, Candidate};
+use super::{Error, Inputs, passes};
+use crate::trace::SourceFormat;
+
+/// How far below a folder its traces may lie.
+const FOLDER_DEPTH: usize = 8;
+
+/// Every process in `paths`, once. Of the runs in a folder, only the newest is taken.
+pub fn discover(paths: &[PathBuf]) -> Result<Inputs, Error> {
+    let mut search = Search::default();
+    let mut found = search.paths(paths, |_| true)?;
+    if found.is_empty() {
+        let first = paths.first().map_or(Path::new("."), PathBuf::as_path);
+        let nothing = || Error::new(first, "this folder holds no trace");
+        return Err(search.best_refusal.map_or_else(nothing, |(_, error)| error));
+    }
+    let notes = &mut search.inputs.notes;
+    found = runs::once_each(found, notes);
+    found = runs::newest_in_each_folder(found, paths, notes);
+    Ok(search.finish(found))
+}
+
+/// The spools of one run, if it left any.
+pub fn discover_run(paths: &[PathBuf], run_id: &str) -> Result<Inputs, Error> {
+    let mut search = Search::default();
+    let existing: Vec<PathBuf> = paths.iter().filter(|path| path.exists()).cloned().collect();
+    let is_spool = |path: &Path| {
+        path.extension()
+            .is_some_and(|extension| extension == "rocscope")
+    };
+    let mut found = search.paths(&existing, is_spool)?;
+    found.retain(|candidate| {
+        let process = &candidate.header.process;
+        process.format == SourceFormat::Spool && process.run_id.as_deref() == Some(run_id)
+    });
+    Ok(search.finish(found))
+}
+
+#[derive(Default)]
+struct Search {
+    inputs: Inputs,
+    seen: HashSet<PathBuf>,
+    /// What to say if there is no trace, and whether that is about a damaged one.
+    best_refusal: Option<(bool, Error)>,
+}
+
+impl Search {
+    fn paths(
+        &mut self,
+        paths: &[PathBuf],
+        is_wanted: impl Fn(&Path) -> bool,
+    ) -> Result<Vec<Candidate>, Error> {
+        let mut found = Vec::new();
+        for (index, path) in paths.iter().enumerate() {
+            let metadata = fs::metadata(path).map_err(|error| Error::new(path, error))?;
+            if metadata.is_dir() {
+                let mut files = Vec::new();
+                self.list(path, FOLDER_DEPTH, &mut files)
+                    .map_err(|error| Error::new(path, error))?;
+                for file in files.iter().filter(|file| is_wanted(file)) {
+                    found.extend(self.file(file, Some(index))?);
+                }
+            } else if metadata.is_file() {
+                found.extend(self.file(path, None)?);
+            } else {
+                return Err(Error::new(path, "not a regular file; save it to one first"));
+            }
+        }
+        Ok(found)
+    }
+
+    /// Leaves out hidden names, which are temporary files, and links to folders, which may loop.
+    fn list(
+        &mut self,
+        folder: &Path,
+        depth: usize,
+        files: &mut Vec<PathBuf>,
+    ) -> std::io::Result<()> {
+        let mut entries = fs::read_dir(folder)?.collect::<Result<Vec<_>, _>>()?;
+        entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+        entries.sort_by_key(fs::DirEntry::file_name);
+        for entry in entries {
+            let path = entry.path();
+            if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                files.extend(path.is_file().then_some(path));
+            } else if depth > 0
+                && let Err(error) = self.list(&path, depth - 1, files)
+            {
+                self.inputs
+                    .notes
+                    .push(format!("skipped {}", Error::new(&path, error)));
+            }
+        }
+        Ok(())
+    }
+
+    /// `folder` is the index of the argument that the file was found in.
+    fn file(&mut self, path: &Path, folder: Option<usize>) -> Result<Option<Candidate>, Error> {
+        if !self
+            .seen
+            .insert(path.canonicalize().unwrap_or_else(|_| path.to_owned()))
+        {
+            return Ok(None);
+        }
+        let is_named = folder.is_none();
+        let (is_damaged, error) = match recognize(path) {
+            Content::Trace(header) => return Ok(Some(Candidate::new(path, *header, folder))),
+            Content::LookAlike(what) => (false, Error::new(path, what)),
+            Content::Damaged(cause) | Content::Other(cause) if is_named => {
+                return Err(Error::new(path, cause));
+            }
+            Content::Damaged(cause) => (true, Error::new(path, cause)),
+            Content::Other(cause) if is_named_like_a_trace(path) => (true, Error::new(path, cause)),
+            Content::Other(_) => return Ok(None),
+        };
+        if is_damaged || is_named {
+            self.inputs.notes.push(format!("skipped {error}"));
+        }
+        self.inputs.unreadable += usize::from(is_damaged);
+        if self
+            .best_refusal
+            .as_ref()
+            .is_none_or(|(best, _)| is_damaged && !best)
+        {
+            self.best_refusal = Some((is_damaged, error));
+        }
+        Ok(None)
+    }
+
+    fn finish(mut self, mut found: Vec<Candidate>) -> Inputs {
+        found.sort_by_cached_key(|candidate| {
+            let process = &candidate.header.process;
+            (
+                process.rank.is_none(),
+                process.rank,
+                process.pid,
+                process.start,
+            )
+        });
+        let sources = found.into_iter().map(Candidate::into_source);
+        self.inputs.sources = passes::group(sources.collect());
+        self.inputs
+    }
+}
+
+/// A rank whose file never got its first bytes must not vanish from its job unremarked.
+fn is_named_like_a_trace(path: &Path) -> bool {
+    let name = runs::plain_name(path);
+    [".rocscope", "_results.db", ".pt.trace.json"]
+        .iter()
+        .any(|ending| name.ends_with(ending))
+        || (name.ends_with("_results.json") && path.metadata().is_ok_and(|file| file.len() == 0))
+}
