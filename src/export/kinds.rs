@@ -159,7 +159,13 @@ pub const FLAG_NAMES: [(Flags, &str); 5] = [
 ];
 
 pub fn flag_names(flags: Flags) -> impl Iterator<Item = &'static str> {
-    let candidates = if flags.is_empty() { &[][..] } else { &FLAG_NAMES };
-    let set = candidates.iter().filter(move |(flag, _)| flags.contains(*flag));
+    let candidates = if flags.is_empty() {
+        &[][..]
+    } else {
+        &FLAG_NAMES
+    };
+    let set = candidates
+        .iter()
+        .filter(move |(flag, _)| flags.contains(*flag));
     set.map(|&(_, name)| name)
 }

@@ -3,9 +3,7 @@
 use std::borrow::Cow;
 
 use super::{AgentIndex, View};
-use crate::trace::{
-    Agent, AgentKind, Domain, GpuEvent, Id, KernelSymbol, Text, Work, demangle,
-};
+use crate::trace::{Agent, AgentKind, Domain, GpuEvent, Id, KernelSymbol, Text, Work, demangle};
 
 impl<'a> View<'a> {
     /// A GPU event's name: its range's when kernels are renamed, else its work's.

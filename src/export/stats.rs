@@ -100,7 +100,12 @@ pub fn collect<'a>(view: &View<'a>) -> Vec<DomainStats<'a>> {
     }));
 
     let copies = view.copies().filter(|event| event.flags.is_timed());
-    let spans = copies.map(|e| (trace.work(e).transfer.unwrap_or_default().direction, e.span()));
+    let spans = copies.map(|e| {
+        (
+            trace.work(e).transfer.unwrap_or_default().direction,
+            e.span(),
+        )
+    });
     domains.push(tally(kinds::MEMORY_COPY, spans, |to| to.name()));
 
     let scratch = trace.scratch.iter();

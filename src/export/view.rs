@@ -3,8 +3,8 @@
 use super::Options;
 use super::kinds::Family;
 use crate::trace::{
-    AgentId, Collective, CounterId, CounterValue, Domain, GpuEvent, HostEvent, HostId, Id, StreamId, SymbolId,
-    Text, Trace,
+    AgentId, Collective, CounterId, CounterValue, Domain, GpuEvent, HostEvent, HostId, Id,
+    StreamId, SymbolId, Text, Trace,
 };
 
 pub struct View<'a> {
@@ -144,7 +144,10 @@ impl<'a> View<'a> {
                 arguments: Some(arguments),
             });
         }
-        let launch = trace.origin(event).call.filter(|_| self.has(Family::Rccl))?;
+        let launch = trace
+            .origin(event)
+            .call
+            .filter(|_| self.has(Family::Rccl))?;
         let enclosing = std::iter::successors(Some(launch), |&id| trace.host[id].parent);
         // Bounded, so that deeply nested ranges cannot make an export quadratic.
         let call = (enclosing.take(16)).find(|&id| trace.host[id].domain == Domain::Rccl)?;

@@ -47,7 +47,9 @@ impl<'a> Label<'a> {
     pub fn text(self, chunk: &'a [u8]) -> Option<&'a [u8]> {
         match self {
             Self::Inline(text) => Some(text),
-            Self::Earlier { offset, length } => chunk.get(offset as usize..)?.get(..length as usize),
+            Self::Earlier { offset, length } => {
+                chunk.get(offset as usize..)?.get(..length as usize)
+            }
         }
     }
 }

@@ -287,7 +287,10 @@ mod tests {
     fn records_of_every_length_come_back() {
         for length in [0, 100, 124, 125, 126, 127, 128, 16_380, 16_384, 70_000] {
             let name = vec![0xff; length];
-            let record = ThreadName { tid: 7, name: &name };
+            let record = ThreadName {
+                tid: 7,
+                name: &name,
+            };
             let bytes = bytes_of(&record);
             let frames: Vec<_> = Frames::new(&bytes).collect();
             let [Ok((ThreadName::TAG, fields))] = frames[..] else {

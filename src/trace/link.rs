@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 
 use super::{
-    Domain, EventCounts, Flags, GraphLaunchId, HostEvent, HostId, Id, OriginId, Span, Trace,
+    Domain, EventCounts, Flags, GraphLaunchId, HostEvent, HostId, Id, OriginId, SourceFormat, Span,
+    Trace,
 };
 
 impl Trace {
@@ -28,10 +29,14 @@ impl Trace {
         }
     }
 
-    fn sort(&mut self) {
+    pub(super) fn sort_host(&mut self) {
         // Unstable sorts need no second copy of the events.
         self.host
             .sort_unstable_by_key(|e| (e.start, Reverse(e.end), e.domain.is_call(), e.correlation));
+    }
+
+    fn sort(&mut self) {
+        self.sort_host();
         for events in [&mut self.gpu, &mut self.pending] {
             events.sort_unstable_by_key(|e| (e.start, e.dispatch_id, e.origin, e.ordinal));
         }
@@ -128,10 +133,7 @@ impl Trace {
         let host = self.host.iter().filter(|e| e.flags.is_timed());
         let gpu = self.gpu.iter().filter(|e| e.flags.is_timed());
         let spans = host.map(|e| e.span()).chain(gpu.map(|e| e.span()));
-        spans.reduce(|all, span| Span {
-            start: all.start.min(span.start),
-            end: all.end.max(span.end),
-        })
+        spans.reduce(Span::hull)
     }
 
     fn fill_lifetime(&mut self) {
@@ -154,7 +156,12 @@ impl Trace {
         let has_calls = self.host.iter().any(|e| e.domain == Domain::HipRuntime);
         for event in &self.gpu {
             counts.dispatches += u64::from(self.work(event).dispatch.is_some());
-            counts.unlinked += u64::from(has_calls && self.origin(event).call.is_none());
+            let origin = self.origin(event);
+            counts.unlinked += u64::from(match self.process.format {
+                // A spool knows the launching call even where the trace doesn't show it.
+                SourceFormat::Spool => origin.correlation == 0,
+                _ => has_calls && origin.call.is_none(),
+            });
             counts.repaired += u64::from(event.flags.contains(Flags::REPAIRED));
             counts.doubtful += u64::from(event.flags.contains(Flags::DOUBTFUL));
             counts.impossible += u64::from(event.flags.contains(Flags::IMPOSSIBLE));

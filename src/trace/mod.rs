@@ -8,7 +8,9 @@ mod gpu;
 mod graph;
 mod host;
 mod link;
+pub mod load;
 mod memory;
+mod pairing;
 mod process;
 mod table;
 mod text;
@@ -72,6 +74,14 @@ impl Span {
     /// Zero when the end lies before the start.
     pub fn duration(self) -> u64 {
         self.end.saturating_sub(self.start)
+    }
+
+    /// The least span that holds both.
+    pub fn hull(self, other: Self) -> Self {
+        Self {
+            start: self.start.min(other.start),
+            end: self.end.max(other.end),
+        }
     }
 }
 

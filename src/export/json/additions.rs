@@ -72,11 +72,15 @@ impl Writer<'_> {
         json.records("pending", &trace.pending, |json, event| {
             self.gpu_event(json, event);
         });
-        json.records("device_counters", &trace.counters.samples, |json, sample| {
-            json.number("timestamp", sample.time);
-            json.handle("agent_id", view.agent_handle(sample.agent));
-            self.counter_values(json, &sample.values);
-        });
+        json.records(
+            "device_counters",
+            &trace.counters.samples,
+            |json, sample| {
+                json.number("timestamp", sample.time);
+                json.handle("agent_id", view.agent_handle(sample.agent));
+                self.counter_values(json, &sample.values);
+            },
+        );
     }
 
     fn graph_node(&self, json: &mut Json, node: &GraphNode) {

@@ -37,11 +37,15 @@ impl View<'_> {
 
 impl Writer<'_> {
     pub(super) fn agents(&self, json: &mut Json) {
-        json.records("agents", self.view.trace.agents.with_ids(), |json, (id, _)| {
-            for (key, value) in &self.view.agent_object(id) {
-                json.escaped_key(key).value(value);
-            }
-        });
+        json.records(
+            "agents",
+            self.view.trace.agents.with_ids(),
+            |json, (id, _)| {
+                for (key, value) in &self.view.agent_object(id) {
+                    json.escaped_key(key).value(value);
+                }
+            },
+        );
     }
 
     pub(super) fn code_objects(&self, json: &mut Json) {
@@ -79,17 +83,26 @@ fn kernel_symbol(json: &mut Json, entry: Option<&NamedSymbol>) {
     let demangled = entry.map_or("", |e| &e.demangled);
     json.number("size", entry.map_or(0, |_| STRUCT_SIZE));
     json.number("kernel_id", entry.map_or(0, |e| e.kernel_id));
-    json.number("code_object_id", entry.map_or(0, |e| e.symbol.code_object_id));
+    json.number(
+        "code_object_id",
+        entry.map_or(0, |e| e.symbol.code_object_id),
+    );
     json.field("kernel_name", entry.map_or("", |e| e.raw));
     json.number("kernel_object", layout.kernel_object);
     json.number("kernarg_segment_size", layout.kernarg_segment_size);
-    json.number("kernarg_segment_alignment", layout.kernarg_segment_alignment);
+    json.number(
+        "kernarg_segment_alignment",
+        layout.kernarg_segment_alignment,
+    );
     json.number("group_segment_size", layout.group_segment_size);
     json.number("private_segment_size", layout.private_segment_size);
     json.number("sgpr_count", layout.sgpr_count);
     json.number("arch_vgpr_count", layout.arch_vgpr_count);
     json.number("accum_vgpr_count", layout.accum_vgpr_count);
-    json.number("kernel_code_entry_byte_offset", layout.code_entry_byte_offset);
+    json.number(
+        "kernel_code_entry_byte_offset",
+        layout.code_entry_byte_offset,
+    );
     json.handle("kernel_address", layout.kernel_address);
     json.field("formatted_kernel_name", entry.map_or("", |e| &e.formatted));
     json.field("demangled_kernel_name", demangled);
