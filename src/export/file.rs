@@ -59,8 +59,8 @@ fn create_parent(path: &Path) -> Result<&Path, Error> {
     Ok(folder)
 }
 
-/// A buffered [`Staged`] file. It keeps its first error for [`finish`](Self::finish), so that
-/// formatting code has none to pass along.
+/// Bytes on their way to a [`Staged`] file. It keeps its first error for [`finish`](Self::finish),
+/// so that formatting code has none to pass along.
 pub struct Output {
     buffer: Vec<u8>,
     file: File,
@@ -69,6 +69,40 @@ pub struct Output {
     error: Option<io::Error>,
     staged: Staged,
     name: PathBuf,
+}
+
+/// Where formatted bytes go: a file, or memory.
+pub trait Sink: Write {
+    fn bytes(&mut self, bytes: &[u8]);
+
+    #[inline(always)]
+    fn number(&mut self, number: impl itoa::Integer) {
+        self.bytes(itoa::Buffer::new().format(number).as_bytes());
+    }
+
+    /// Call this between records, to keep a file's buffer small.
+    fn drain_if_full(&mut self) {}
+}
+
+impl Sink for Vec<u8> {
+    #[inline(always)]
+    fn bytes(&mut self, bytes: &[u8]) {
+        self.extend_from_slice(bytes);
+    }
+}
+
+impl Sink for Output {
+    #[inline(always)]
+    fn bytes(&mut self, bytes: &[u8]) {
+        self.buffer.extend_from_slice(bytes);
+    }
+
+    #[inline]
+    fn drain_if_full(&mut self) {
+        if self.buffer.len() >= BUFFER_SIZE {
+            self.drain();
+        }
+    }
 }
 
 impl Output {
@@ -83,24 +117,6 @@ impl Output {
             staged,
             name,
         })
-    }
-
-    #[inline(always)]
-    pub fn bytes(&mut self, bytes: &[u8]) {
-        self.buffer.extend_from_slice(bytes);
-    }
-
-    #[inline(always)]
-    pub fn number(&mut self, number: impl itoa::Integer) {
-        self.bytes(itoa::Buffer::new().format(number).as_bytes());
-    }
-
-    /// Call this between records, to keep the buffer small.
-    #[inline]
-    pub fn drain_if_full(&mut self) {
-        if self.buffer.len() >= BUFFER_SIZE {
-            self.drain();
-        }
     }
 
     fn drain(&mut self) {
@@ -138,7 +154,7 @@ impl Write for Output {
     }
 }
 
-fn file_size_limit() -> u64 {
+pub fn file_size_limit() -> u64 {
     let limits = fs::read_to_string("/proc/self/limits").unwrap_or_default();
     let line = limits.lines().find_map(|l| l.strip_prefix("Max file size"));
     let soft = line.and_then(|line| line.split_whitespace().next()?.parse().ok());

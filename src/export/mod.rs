@@ -5,15 +5,13 @@ mod json;
 mod kinds;
 mod names;
 mod naming;
-mod options;
 mod stats;
 mod view;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use options::*;
-
+use crate::settings::{Output, Settings};
 use crate::trace::Trace;
 use view::View;
 
@@ -33,22 +31,33 @@ impl Error {
     }
 }
 
-/// Writes `PREFIX_results.json` for a process that has just ended, and returns its path. The name
-/// gets the pid if `several` processes share the prefix, or turn out to.
-pub fn write_results(
-    trace: &Trace,
-    prefix: &Path,
-    several: bool,
-    options: &Options,
-) -> Result<PathBuf, Error> {
-    let staged = json::write(&View::new(trace, options), prefix)?;
+/// Writes the calling process's own `*_results.json` and returns its path, or nothing for a trace
+/// below `--minimum-output-data`.
+pub fn write_results(trace: &Trace, settings: &Settings) -> Result<Option<PathBuf>, Error> {
+    if is_too_small(trace, &settings.output) {
+        return Ok(None);
+    }
+    let location = settings.output_location();
+    let mut prefix = location.folder.join(location.prefix);
+    let staged = json::write(&View::new(trace, &settings.output), &prefix)?;
     let identity = naming::Identity::of(&trace.process);
-    let shared = several || identity.has_peers;
-    let claim = (!shared).then(|| identity.claim(prefix, &[json::ENDING]));
-    let path = match claim {
-        Some(Some(_)) => naming::with_ending(prefix, json::ENDING),
-        _ => naming::with_ending(&identity.own_prefix(prefix), json::ENDING),
-    };
+    let claim = identity.claim(&prefix, &[json::ENDING]);
+    if claim.is_none() {
+        prefix = identity.own_prefix(&prefix, settings);
+    }
+    let path = naming::with_ending(&prefix, json::ENDING);
     staged.commit(&path)?;
-    Ok(path)
+    Ok(Some(path))
+}
+
+/// Measured as rocprofv3 does it, by the size of the SDK's records.
+fn is_too_small(trace: &Trace, options: &Output) -> bool {
+    let others = trace.allocations.len() + trace.scratch.len() + trace.kfd.len();
+    let sizes = [
+        (trace.gpu.len(), json::size::DISPATCH),
+        (trace.host.len(), json::size::API),
+        (others + trace.counters.samples.len(), json::size::OTHER),
+    ];
+    let bytes = sizes.map(|(count, size)| count as u64 * u64::from(size));
+    bytes.iter().sum::<u64>() < options.minimum_bytes
 }

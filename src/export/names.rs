@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::{AgentIndex, View};
+use super::View;
+use crate::settings::{AgentIndex, KernelNames};
 use crate::trace::{Agent, AgentKind, Domain, GpuEvent, Id, KernelSymbol, Text, Work, demangle};
 
 impl<'a> View<'a> {
@@ -16,9 +17,9 @@ impl<'a> View<'a> {
 
     pub fn work_name(&self, work: &Work) -> &'a str {
         let name = self.trace.text(work.name);
-        match work.dispatch {
-            Some(_) if self.options.truncate_kernels => base_name(name),
-            Some(dispatch) if self.options.mangled_kernels => {
+        match (work.dispatch, self.options.kernel_names) {
+            (Some(_), KernelNames::Truncated) => base_name(name),
+            (Some(dispatch), KernelNames::Mangled) => {
                 self.trace.text(self.trace.symbols[dispatch.symbol].name)
             }
             _ => name,
@@ -59,12 +60,10 @@ impl<'a> View<'a> {
                 Some(name) => Cow::from(trace.text(name)),
                 None => Cow::from(demangle(raw)),
             };
-            let formatted = if self.options.truncate_kernels {
-                base_name(&demangled).to_owned().into()
-            } else if self.options.mangled_kernels {
-                raw.into()
-            } else {
-                demangled.clone()
+            let formatted = match self.options.kernel_names {
+                KernelNames::Truncated => base_name(&demangled).to_owned().into(),
+                KernelNames::Mangled => raw.into(),
+                KernelNames::Demangled => demangled.clone(),
             };
             NamedSymbol {
                 kernel_id: self.kernel_id(id),
@@ -76,14 +75,12 @@ impl<'a> View<'a> {
         })
     }
 
-    /// `Agent 4` or `GPU 0`.
-    pub fn agent_label(&self, agent: &Agent) -> String {
+    /// `Agent` and 4, or `GPU` and 0.
+    pub fn agent_label(&self, agent: &Agent) -> (&'static str, u32) {
         match self.options.agent_index {
-            AgentIndex::Absolute => format!("Agent {}", agent.node_id),
-            AgentIndex::Relative => format!("Agent {}", agent.logical_node_id),
-            AgentIndex::TypeRelative => {
-                format!("{} {}", agent_type(agent), agent.logical_node_type_id)
-            }
+            AgentIndex::Absolute => ("Agent", agent.node_id),
+            AgentIndex::Relative => ("Agent", agent.logical_node_id),
+            AgentIndex::TypeRelative => (agent_type(agent), agent.logical_node_type_id),
         }
     }
 }

@@ -5,7 +5,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use crate::trace::{Process, SourceFormat};
+use crate::settings::Settings;
+use crate::trace::Process;
 
 pub fn with_ending(prefix: &Path, ending: &str) -> PathBuf {
     let mut path = prefix.as_os_str().to_owned();
@@ -19,33 +20,24 @@ pub struct Identity {
     pub pid: u32,
     pub rank: Option<u32>,
     pub world_size: Option<u32>,
-    /// Whether other ranks of its job may be exported elsewhere under the same name.
-    pub has_peers: bool,
     started: Option<SystemTime>,
 }
 
 impl Identity {
     pub fn of(process: &Process) -> Self {
-        let is_one_of_many = |rank| rank > 0 || process.world_size.is_some_and(|size| size > 1);
         let since_1970 = |offset| process.start.checked_add_signed(offset);
         let started = process.wall_clock_offset.and_then(since_1970);
         Self {
             pid: process.pid,
             rank: process.rank,
             world_size: process.world_size,
-            has_peers: process.format == SourceFormat::Spool
-                && process.rank.is_some_and(is_one_of_many),
             started: started.map(|ns| SystemTime::UNIX_EPOCH + Duration::from_nanos(ns)),
         }
     }
 
-    /// A prefix for this process alone. Pids repeat from host to host, so it has the rank too.
-    pub fn own_prefix(&self, prefix: &Path) -> PathBuf {
-        let pid = self.pid;
-        match self.rank {
-            Some(rank) => with_ending(prefix, &format!("_rank{rank}_{pid}")),
-            None => with_ending(prefix, &format!("_{pid}")),
-        }
+    /// A prefix for this process alone.
+    pub fn own_prefix(&self, prefix: &Path, settings: &Settings) -> PathBuf {
+        with_ending(prefix, &settings.process_suffix(self.pid, self.rank))
     }
 
     /// Whether `path` was written since this process began, and so is not an earlier run's.

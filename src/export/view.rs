@@ -1,7 +1,7 @@
 //! A trace with the ids and lookups that every format needs.
 
-use super::Options;
 use super::kinds::Family;
+use crate::settings::Output;
 use crate::trace::{
     AgentId, Collective, CounterId, CounterValue, Domain, GpuEvent, HostEvent, HostId, Id,
     StreamId, SymbolId, Text, Trace,
@@ -9,7 +9,7 @@ use crate::trace::{
 
 pub struct View<'a> {
     pub trace: &'a Trace,
-    pub options: &'a Options,
+    pub options: &'a Output,
     /// By [`Family`].
     has_family: [bool; Family::ALL.len()],
     /// Above every correlation id in the trace.
@@ -22,7 +22,7 @@ pub struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    pub fn new(trace: &'a Trace, options: &'a Options) -> Self {
+    pub fn new(trace: &'a Trace, options: &'a Output) -> Self {
         let mut has_family = [false; Family::ALL.len()];
         let mut highest = 0;
         let mut marker_ids = Vec::new();

@@ -131,6 +131,10 @@ impl Output {
 }
 
 impl Summary {
+    pub fn is_wanted(&self) -> bool {
+        self.whole || self.per_domain || !self.groups.is_empty()
+    }
+
     fn read(reader: &mut Reader) -> Self {
         let groups = |text: &str| text.split("##@@##").map(syntax::regex).collect();
         Self {

@@ -1,6 +1,7 @@
 //! `*_results.json`, in rocprofv3's layout. What rocscope adds has keys of its own.
 
 mod additions;
+pub mod config;
 mod counters;
 mod numbering;
 mod records;
@@ -9,9 +10,10 @@ mod writer;
 
 use std::path::Path;
 
-pub use writer::Json;
+pub use records::size;
+pub use writer::{Json, object_text};
 
-use super::file::{Output, Staged};
+use super::file::{Output, Sink, Staged};
 use super::kinds::Family;
 use super::naming::with_ending;
 use super::stats::{self, Stats};
@@ -24,6 +26,7 @@ pub const ENDING: &str = "_results.json";
 /// What the parts of the file share.
 struct Writer<'a> {
     view: &'a View<'a>,
+    prefix: &'a Path,
     numbering: Numbering,
     positions: counters::Positions<'a>,
 }
@@ -32,6 +35,7 @@ pub fn write(view: &View, prefix: &Path) -> Result<Staged, Error> {
     let mut json = Json::new(Output::create(with_ending(prefix, ENDING))?);
     let writer = Writer {
         view,
+        prefix,
         numbering: Numbering::new(view),
         positions: counters::Positions::new(view.trace),
     };
@@ -53,7 +57,11 @@ impl Writer<'_> {
         self.kernel_symbols(json);
         json.key("host_functions").array(|_| {});
         self.summary(json);
-        json.key("rocscope").object(|json| self.additions(json));
+        json.key("rocscope").object(|json| {
+            self.view.process_facts(json);
+            self.view.process_tables(json);
+            self.pending_and_device_counters(json);
+        });
         let callback_records = json.key("callback_records");
         callback_records.object(|json| self.counter_collection(json));
         let buffer_records = json.key("buffer_records");
@@ -69,7 +77,8 @@ impl Writer<'_> {
         json.number("init_time", process.start);
         json.number("fini_time", process.end);
         json.field("command", &process.command);
-        json.field("config", &self.view.options.config);
+        let config = json.key("config");
+        config.object(|json| config::output(json, self.view.options, self.prefix));
     }
 
     fn strings(&self, json: &mut Json) {
@@ -104,8 +113,24 @@ impl Writer<'_> {
         }
     }
 
+    fn pending_and_device_counters(&self, json: &mut Json) {
+        let trace = self.view.trace;
+        json.records("pending", &trace.pending, |json, event| {
+            self.gpu_event(json, event);
+        });
+        json.records(
+            "device_counters",
+            &trace.counters.samples,
+            |json, sample| {
+                json.number("timestamp", sample.time);
+                json.handle("agent_id", self.view.agent_handle(sample.agent));
+                self.counter_values(json, &sample.values);
+            },
+        );
+    }
+
     fn summary(&self, json: &mut Json) {
-        let wanted = self.view.options.stats;
+        let wanted = self.view.options.stats || self.view.options.summary.is_wanted();
         let domains = wanted.then(|| stats::collect(self.view));
         json.records("summary", domains.unwrap_or_default(), |json, domain| {
             json.field("domain", &domain.domain);

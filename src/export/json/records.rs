@@ -2,11 +2,11 @@
 
 use super::numbering::Code;
 use super::{Json, Writer, external_id};
-use crate::export::kinds::{self, Family};
+use crate::export::kinds::Family;
 use crate::export::view::stream_number;
 use crate::trace::{
-    Allocation, Collective, Dispatch, Flags, GpuEvent, GraphLaunch, HostEvent, HostId, Id,
-    KfdEvent, ScratchEvent, Span, Transfer, WorkKind,
+    Allocation, Dispatch, GpuEvent, GraphLaunch, HostEvent, HostId, Id, KfdEvent, ScratchEvent,
+    Span,
 };
 
 /// The sizes of the SDK's record structs, which rocprofv3 writes out.
@@ -78,24 +78,7 @@ impl Writer<'_> {
         if is_hip || event.stream.is_some() {
             json.handle("stream_id", stream_number(event.stream));
         }
-        if let Some(collective) = detail.and_then(|detail| detail.collective.as_ref()) {
-            let rccl = json.key("rccl");
-            rccl.object(|json| self.collective(json, collective));
-        }
-        flags(json, event.flags);
-    }
-
-    pub(super) fn collective(&self, json: &mut Json, collective: &Collective) {
-        let data_type = collective.data_type.map(|name| self.view.trace.text(name));
-        json.number("count", collective.count);
-        json.optional("data_type", data_type);
-        json.number("bytes", collective.bytes);
-        json.number("communicator", collective.communicator);
-        json.optional("group", collective.group);
-        json.optional("rank", collective.rank);
-        json.optional("ranks", collective.ranks);
-        json.optional("peer", collective.peer);
-        json.optional("root", collective.root);
+        view.host_additions(json, event);
     }
 
     /// A record of `kernel_dispatch` or of `memory_copy`.
@@ -105,12 +88,6 @@ impl Writer<'_> {
         if let Some(dispatch) = &work.dispatch {
             head(json, size::DISPATCH, self.numbering.dispatch, event.span());
             self.dispatch_ids_and_info(json, event, dispatch);
-            if work.kind != WorkKind::Kernel {
-                json.key("transfer").object(|json| {
-                    json.field("kind", kinds::work_kind(work.kind));
-                    self.transfer(json, &work.transfer.unwrap_or_default());
-                });
-            }
         } else {
             self.copy(json, event);
         }
@@ -118,25 +95,7 @@ impl Writer<'_> {
         json.handle("stream_id", stream_number(origin.stream));
         json.number("graph_exec_id", view.graph_exec_id(event));
         json.number("graph_node_id", event.ordinal);
-
-        if let Some(certainty) = event.node_match {
-            json.key("graph_node").object(|json| {
-                json.field("id", &event.node.map(Id::index));
-                json.field("match", certainty.name());
-            });
-        }
-        self.labels(json, view.labels(event));
-        json.optional("range", origin.range.map(|range| trace.text(range)));
-        if let Some(rccl) = view.rccl_call(event) {
-            json.key("rccl").object(|json| {
-                json.field("function", trace.text(rccl.function));
-                json.optional("correlation_id", rccl.call.map(|id| view.correlation(id)));
-                if let Some(arguments) = &rccl.arguments {
-                    self.collective(json, arguments);
-                }
-            });
-        }
-        flags(json, event.flags);
+        view.gpu_additions(json, event);
     }
 
     pub(super) fn dispatch_ids_and_info(&self, json: &mut Json, event: &GpuEvent, of: &Dispatch) {
@@ -158,39 +117,14 @@ impl Writer<'_> {
 
     fn copy(&self, json: &mut Json, event: &GpuEvent) {
         let (view, trace) = (self.view, self.view.trace);
-        let work = trace.work(event);
-        let transfer = work.transfer.unwrap_or_default();
+        let transfer = trace.work(event).transfer.unwrap_or_default();
         let code = self.numbering.copy[transfer.direction as usize];
         head(json, size::COPY, code, event.span());
         work_ids(json, trace.origin(event).correlation, 0);
         json.handle("dst_agent_id", view.agent_handle(transfer.destination));
         json.handle("src_agent_id", view.agent_handle(transfer.source));
         json.number("bytes", transfer.bytes.unwrap_or(0));
-        json.flag("bytes_unknown", transfer.bytes.is_none());
-        json.flag("memset", work.kind == WorkKind::Memset);
-        let name = Some(trace.text(work.name));
-        json.optional("name", name.filter(|&n| n != transfer.direction.name()));
-        if work.agent.is_some() {
-            json.handle("agent_id", view.agent_handle(work.agent));
-        }
-        if event.queue != 0 {
-            json.handle("queue_id", event.queue);
-        }
-    }
-
-    pub(super) fn transfer(&self, json: &mut Json, transfer: &Transfer) {
-        json.optional("bytes", transfer.bytes);
-        json.field("direction", transfer.direction.name());
-        json.handle("src_agent_id", self.view.agent_handle(transfer.source));
-        json.handle("dst_agent_id", self.view.agent_handle(transfer.destination));
-    }
-
-    pub(super) fn labels(&self, json: &mut Json, labels: &[crate::trace::Text]) {
-        if !labels.is_empty() {
-            let texts = labels.iter().map(|&label| self.view.trace.text(label));
-            let list = json.key("labels");
-            list.array(|json| texts.for_each(|label| json.value(label)));
-        }
+        view.copy_additions(json, event);
     }
 
     fn graph_launch(&self, json: &mut Json, launch: &GraphLaunch, queue: u32) {
@@ -267,11 +201,4 @@ fn work_ids(json: &mut Json, internal: u64, external: usize) {
         json.number("internal", internal);
         json.number("external", external);
     });
-}
-
-#[inline]
-pub fn flags(json: &mut Json, flags: Flags) {
-    for name in kinds::flag_names(flags) {
-        json.flag(name, true);
-    }
 }

@@ -2,15 +2,22 @@
 
 use serde::Serialize;
 
-use crate::export::file::Output;
+use crate::export::file::{Output, Sink};
 
-pub struct Json {
-    pub out: Output,
+pub struct Json<S = Output> {
+    pub out: S,
     needs_comma: bool,
 }
 
-impl Json {
-    pub fn new(out: Output) -> Self {
+/// An object as text.
+pub fn object_text(fill: impl FnOnce(&mut Json<Vec<u8>>)) -> String {
+    let mut json = Json::new(Vec::with_capacity(64));
+    json.object(fill);
+    String::from_utf8(json.out).unwrap_or_default()
+}
+
+impl<S: Sink> Json<S> {
+    pub fn new(out: S) -> Self {
         Self {
             out,
             needs_comma: false,
@@ -45,7 +52,7 @@ impl Json {
 
     /// The output, for a value that the caller formats.
     #[inline(always)]
-    pub fn raw(&mut self) -> &mut Output {
+    pub fn raw(&mut self) -> &mut S {
         self.begin_value();
         &mut self.out
     }
