@@ -15,6 +15,11 @@ const SEGMENT: u64 = 3;
 /// No block's body is larger.
 pub const MAX_BODY: usize = super::MAX_RECORD + LINE;
 
+/// The word of a state line that says how many bytes follow it.
+pub const USED: usize = 7;
+/// The state of a slot or segment that holds nothing. It is not zeros, which damage often leaves.
+pub const EMPTY: Line = [0, 0, 0, 0, 0, 0, 0, guarded(0)];
+
 /// What a lane holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Class {
@@ -116,23 +121,23 @@ impl Head {
 }
 
 #[inline]
-pub fn pair(low: u32, high: u32) -> u64 {
-    u64::from(low) | u64::from(high) << 32
+pub const fn pair(low: u32, high: u32) -> u64 {
+    low as u64 | (high as u64) << 32
 }
 
 pub fn unpair(word: u64) -> (u32, u32) {
     (word as u32, (word >> 32) as u32)
 }
 
-/// A length that changes in place, stored twice so that damage to it shows.
+/// A length that changes in place, stored with its complement so that damage to it shows.
 #[inline]
-pub fn doubled(len: usize) -> u64 {
-    pair(len as u32, len as u32)
+pub const fn guarded(len: usize) -> u64 {
+    pair(len as u32, !(len as u32))
 }
 
-pub fn undoubled(word: u64) -> Option<usize> {
-    let (len, copy) = unpair(word);
-    (len == copy).then_some(len as usize)
+pub fn unguarded(word: u64) -> Option<usize> {
+    let (len, complement) = unpair(word);
+    (len == !complement).then_some(len as usize)
 }
 
 pub fn line_to_bytes(words: Line) -> [u8; LINE] {

@@ -2,7 +2,7 @@
 
 use std::io::{self, IoSlice};
 
-use super::block::{Head, LINE};
+use super::block::{EMPTY, Head, LINE, line_to_bytes};
 use super::file::Descriptor;
 use super::header::{self, STATUS_AT, STATUS_WORDS, Status};
 
@@ -40,9 +40,9 @@ impl Log {
     /// Appends a slot or a segment. Writing its zeros now means that it needs no disk space later.
     pub fn append_empty(&mut self, head: Head) -> io::Result<()> {
         self.append(head, |log| {
-            let line = head.encode(log.end);
-            let mut parts = vec![IoSlice::new(&line)];
-            let zeros = head.span() - LINE;
+            let lines = [head.encode(log.end), line_to_bytes(EMPTY)];
+            let mut parts = vec![IoSlice::new(lines.as_flattened())];
+            let zeros = head.span() - 2 * LINE;
             let piece = |done| IoSlice::new(&ZEROS[..ZEROS.len().min(zeros - done)]);
             parts.extend((0..zeros).step_by(ZEROS.len()).map(piece));
             log.fd.write_parts(log.end, &mut parts)

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io;
 
-use super::block::{Head, LINE, MAX_BODY, doubled};
+use super::block::{Head, LINE, MAX_BODY, USED, guarded};
 use super::lane::LARGE_SLOT;
 use super::log::Log;
 use super::{KeepLast, Overwritten, os};
@@ -22,7 +22,8 @@ struct Segment {
 
 impl Segment {
     fn set_used(&mut self, log: &Log, used: usize) -> io::Result<()> {
-        log.fd.write(self.offset, &doubled(used).to_le_bytes())?;
+        log.fd
+            .write(self.offset + 8 * USED as u64, &guarded(used).to_le_bytes())?;
         self.used = used;
         Ok(())
     }

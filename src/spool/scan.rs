@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::{Ordering, fence};
 
-use super::block::{Head, LINE, Line, undoubled, words};
+use super::block::{Head, LINE, Line, USED, unguarded, words};
 use super::slot::{self, Snapshot, Source};
 use super::{ChunkId, Class, Header, header};
 
@@ -175,8 +175,8 @@ impl<'a> Scan<'a> {
     fn walk_segments(&mut self) -> io::Result<()> {
         let len = self.file.metadata()?.len();
         for area in std::mem::take(&mut self.segments) {
-            let [used] = words(&read_line(self.file, area.offset)?);
-            let used = undoubled(used).filter(|&used| used <= area.capacity);
+            let state: Line = words(&read_line(self.file, area.offset)?);
+            let used = unguarded(state[USED]).filter(|&used| used <= area.capacity);
             if used.is_none() && !self.header.writer_alive {
                 self.damage
                     .push(Damage::new(area.offset, "a part of the ring is damaged"));

@@ -7,13 +7,12 @@ use std::io;
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, fence};
 
-use super::block::{ChunkId, Line, crc_of_words, doubled, pair, undoubled, unpair};
+use super::block::{ChunkId, Line, USED, crc_of_words, guarded, pair, unguarded, unpair};
 
 // Words of the state line.
 const STAMP: usize = 0;
 const ID: usize = 1;
-const COMMITTED: usize = 5;
-const CHECKED: usize = 6;
+const CHECKED: usize = 5;
 
 /// A writer would have to fill the slot during each of this many copies.
 const ATTEMPTS: usize = 3;
@@ -55,11 +54,11 @@ impl<W: Word> State<'_, W> {
     /// Publishes the first `len` bytes.
     #[inline]
     pub fn commit(&self, len: usize) {
-        self.0[COMMITTED].set(doubled(len), Release);
+        self.0[USED].set(guarded(len), Release);
     }
 
     pub fn committed(&self) -> usize {
-        undoubled(self.0[COMMITTED].get(Acquire)).unwrap_or(0)
+        unguarded(self.0[USED].get(Acquire)).unwrap_or(0)
     }
 
     /// Lets a reader check the first `len` bytes.
@@ -70,7 +69,7 @@ impl<W: Word> State<'_, W> {
     /// Empties the slot, whose chunk has been sealed.
     pub fn clear(&self) {
         self.0[CHECKED].set(0, Release);
-        self.0[COMMITTED].set(0, Release);
+        self.0[USED].set(guarded(0), Release);
         self.0[STAMP].set(0, Release);
         W::fence(Release);
     }
@@ -94,7 +93,7 @@ impl<W: Word> State<'_, W> {
     /// The line as it was when only `len` bytes were committed.
     pub fn line_at(&self, len: usize, crc: u32) -> Line {
         let mut line = self.line();
-        line[COMMITTED] = doubled(len);
+        line[USED] = guarded(len);
         line[CHECKED] = pair(len as u32, crc);
         line
     }
@@ -112,6 +111,11 @@ fn id_in(line: &Line) -> Option<ChunkId> {
 /// The reader's side of a slot. Each call is ordered after the last, but is not atomic.
 pub trait Source {
     fn state(&mut self) -> io::Result<Line>;
+
+    fn stamp(&mut self) -> io::Result<u64> {
+        Ok(self.state()?[STAMP])
+    }
+
     /// At most the first `len` bytes: fewer if the file or the slot ends first.
     fn bytes(&mut self, len: usize) -> io::Result<Vec<u8>>;
 }
@@ -135,17 +139,17 @@ pub fn snapshot(source: &mut impl Source) -> io::Result<Snapshot> {
     attempt(source)
 }
 
-fn attempt(source: &mut impl Source) -> io::Result<Snapshot> {
-    let before = source.state()?[STAMP];
+pub fn attempt(source: &mut impl Source) -> io::Result<Snapshot> {
+    let before = source.stamp()?;
     let line = source.state()?;
-    if line[COMMITTED] == 0 && line[CHECKED] == 0 {
+    if line[USED] == guarded(0) && line[CHECKED] == 0 {
         return Ok(Snapshot::Empty);
     }
-    let (Some(id), Some(len)) = (id_in(&line), undoubled(line[COMMITTED])) else {
+    let (Some(id), Some(len)) = (id_in(&line), unguarded(line[USED])) else {
         return Ok(Snapshot::Inconsistent);
     };
     let bytes = source.bytes(len)?;
-    if [line[STAMP], source.state()?[STAMP]] != [before; 2] {
+    if [line[STAMP], source.stamp()?] != [before; 2] {
         return Ok(Snapshot::Empty);
     }
     let (checked, crc) = unpair(line[CHECKED]);

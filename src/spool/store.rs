@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use std::slice;
 use std::sync::atomic::AtomicU64;
 
-use super::block::{Head, LINE, Line, line_to_bytes};
+use super::block::{EMPTY, Head, LINE, Line, line_to_bytes};
 use super::file::SpoolFile;
 use super::log::Log;
 use super::os::Mapping;
@@ -135,6 +135,7 @@ impl Store {
             capacity,
             index: self.slots.len(),
         };
+        slot.state.clear();
         self.slots.push(Entry {
             slot,
             offset,
@@ -164,7 +165,7 @@ impl Store {
         slot.state.clear();
         let entry = &mut self.slots[slot.index];
         if self.log.buffered && entry.flushed.0 > 0 {
-            entry.stale = entry.write_state(&self.log, Line::default()).is_err();
+            entry.stale = entry.write_state(&self.log, EMPTY).is_err();
         }
         entry.flushed = (0, 0);
         Ok(())
@@ -189,7 +190,7 @@ impl Store {
         let crc = hasher.finalize();
         if self.log.buffered {
             if entry.stale {
-                entry.write_state(&self.log, Line::default())?;
+                entry.write_state(&self.log, EMPTY)?;
             }
             self.log
                 .fd
