@@ -1,17 +1,21 @@
 //! Unpacks the embedded `librocscope.so` to where an app can load it.
 
 use std::env;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 
-const NAME: &str = "librocscope.so";
+use crate::settings::control::{make_private_folder, user_id};
+
+pub const NAME: &str = "librocscope.so";
+const CACHE_VARIABLE: &str = "ROCSCOPE_CACHE_DIR";
 static BYTES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/librocscope.so"));
 
 pub fn print_path() -> Result<ExitCode> {
@@ -20,51 +24,84 @@ pub fn print_path() -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The path of a loadable copy of the library.
-///
-/// Places that the other nodes of a job are likely to see come first: the installation, the home
-/// folder, then `output_folder`. A temporary folder is the last resort.
+/// The path of a loadable copy of the library. `output_folder` is the last resort, since a tool
+/// that is deleted with it would abort the processes that start afterwards.
 pub fn locate(output_folder: Option<&Path>) -> Result<PathBuf> {
-    ensure!(!BYTES.is_empty(), "this rocscope was built without {NAME}");
+    let folders = [
+        home_cache(),
+        Some(std::path::absolute(env::temp_dir())?.join(own_folder_name())),
+        Some(Path::new("/var/tmp").join(own_folder_name())),
+        output_folder.map(in_output_folder),
+    ];
+    first_usable(installed_copy(), folders.into_iter().flatten())
+}
+
+/// A copy that the other hosts of a job can load: one on a network file system, else one in the
+/// output folder, which they must see in any case.
+pub fn locate_for_all_hosts(output_folder: &Path) -> Result<PathBuf> {
+    let is_shared = |path: &PathBuf| is_on_network(path);
+    let folders = [
+        home_cache().filter(is_shared),
+        Some(in_output_folder(output_folder)),
+        home_cache(),
+    ];
+    first_usable(
+        installed_copy().filter(is_shared),
+        folders.into_iter().flatten(),
+    )
+}
+
+fn home_cache() -> Option<PathBuf> {
     let folder_in = |name| {
         env::var_os(name)
             .map(PathBuf::from)
             .filter(|path| path.is_absolute())
     };
-    if let Some(folder) = env::var_os("ROCSCOPE_CACHE_DIR").filter(|folder| !folder.is_empty()) {
-        let folder = std::path::absolute(folder)?;
-        return unpack(&folder.join(own_folder_name())).with_context(|| {
+    let in_home = || {
+        Some(
+            folder_in("HOME")
+                .filter(|home| home.is_dir())?
+                .join(".cache"),
+        )
+    };
+    Some(
+        folder_in("XDG_CACHE_HOME")
+            .or_else(in_home)?
+            .join("rocscope"),
+    )
+}
+
+fn in_output_folder(folder: &Path) -> PathBuf {
+    folder.join(format!(".{}", own_folder_name()))
+}
+
+fn first_usable(
+    installed: Option<PathBuf>,
+    folders: impl Iterator<Item = PathBuf>,
+) -> Result<PathBuf> {
+    ensure!(!BYTES.is_empty(), "this rocscope was built without {NAME}");
+    if let Some(folder) = env::var_os(CACHE_VARIABLE).filter(|folder| !folder.is_empty()) {
+        let folder = std::path::absolute(folder)?.join(own_folder_name());
+        let context = || {
             format!(
-                "ROCSCOPE_CACHE_DIR: cannot unpack {NAME} in {}",
+                "{CACHE_VARIABLE}: cannot unpack {NAME} in {}",
                 folder.display()
             )
-        });
+        };
+        return unpack(&folder).with_context(context);
     }
-    if let Some(installed) = installed_copy() {
+    if let Some(installed) = installed {
         return Ok(installed);
     }
-    let cache = folder_in("XDG_CACHE_HOME").or_else(|| {
-        let home = folder_in("HOME").filter(|home| home.is_dir())?;
-        Some(home.join(".cache"))
-    });
-    let candidates = [
-        cache.map(|cache| cache.join("rocscope")),
-        output_folder.map(|folder| folder.join(format!(".{}", own_folder_name()))),
-        folder_in("XDG_RUNTIME_DIR").map(|folder| folder.join("rocscope")),
-        Some(std::path::absolute(env::temp_dir())?.join(own_folder_name())),
-        Some(Path::new("/var/tmp").join(own_folder_name())),
-    ];
     let mut failures = Vec::new();
-    for folder in candidates.into_iter().flatten() {
+    for folder in folders {
         match unpack(&folder) {
             Ok(path) => return Ok(path),
             Err(error) => failures.push(format!("{} ({error})", folder.display())),
         }
     }
-    bail!(
-        "cannot unpack {NAME} in {}; set ROCSCOPE_CACHE_DIR to a folder that you can write",
-        failures.join(", ")
-    )
+    let tried = failures.join(", ");
+    bail!("cannot unpack {NAME} in {tried}; set {CACHE_VARIABLE} to a folder that you can write")
 }
 
 /// The copy that a build or a release archive puts by the executable, if it is this one's.
@@ -101,21 +138,6 @@ fn unpack(private_folder: &Path) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// Makes a folder that only this user can change, or checks that it is one. A link is not.
-pub fn make_private_folder(folder: &Path) -> Result<()> {
-    if let Some(parent) = folder.parent() {
-        fs::create_dir_all(parent)?;
-    }
-    match DirBuilder::new().mode(0o700).create(folder) {
-        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
-        _ => {}
-    }
-    let found = fs::symlink_metadata(folder)?;
-    let is_private = found.is_dir() && found.uid() == user_id() && found.mode() & 0o022 == 0;
-    ensure!(is_private, "not a folder that is yours alone");
-    Ok(())
-}
-
 fn holds_library(path: &Path) -> bool {
     let read = || {
         let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
@@ -136,23 +158,30 @@ pub fn is_listable(path: &Path) -> bool {
         .any(|byte| b": ".contains(byte))
 }
 
-fn allows_execution(folder: &Path) -> bool {
-    let Ok(folder) = std::ffi::CString::new(folder.as_os_str().as_bytes()) else {
-        return false;
-    };
-    // SAFETY: all zeros is a valid `statvfs`, and both pointers are to live locals.
+/// The file system that holds `path`, or would.
+fn file_system(path: &Path) -> Option<libc::statfs64> {
+    let existing = path.ancestors().find_map(|path| File::open(path).ok())?;
+    // SAFETY: all zeros is a valid `statfs64`, the pointer is to a local, and the file is open.
     unsafe {
-        let mut file_system: libc::statvfs = std::mem::zeroed();
-        libc::statvfs(folder.as_ptr(), &mut file_system) != 0
-            || file_system.f_flag & libc::ST_NOEXEC == 0
+        let mut found = std::mem::zeroed();
+        (libc::fstatfs64(existing.as_raw_fd(), &mut found) == 0).then_some(found)
     }
+}
+
+fn allows_execution(folder: &Path) -> bool {
+    file_system(folder).is_none_or(|found| found.f_flags as u64 & libc::ST_NOEXEC == 0)
+}
+
+fn is_on_network(path: &Path) -> bool {
+    const NFS: u32 = 0x6969;
+    const LUSTRE: u32 = 0x0bd0_0bd0;
+    const GPFS: u32 = 0x4750_4653;
+    const BEEGFS: u32 = 0x1983_0326;
+    const CEPH: u32 = 0x00c3_6400;
+    let kind = file_system(path).map(|found| found.f_type as u32);
+    matches!(kind, Some(NFS | LUSTRE | GPFS | BEEGFS | CEPH))
 }
 
 fn own_folder_name() -> String {
     format!("rocscope-{}", user_id())
-}
-
-fn user_id() -> u32 {
-    // SAFETY: `geteuid` has no precondition.
-    unsafe { libc::geteuid() }
 }

@@ -1,7 +1,12 @@
 //! The command line. Each subcommand has a module with its `Args` and a `run` function.
 
+mod flags;
 mod library;
+mod pause;
+mod run;
+mod sdk;
 mod terminal;
+mod text_file;
 
 use std::process::ExitCode;
 
@@ -17,6 +22,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Trace an app
+    Run(run::Args),
+    /// Stop recording in every process of a running job
+    Pause(pause::PauseArgs),
+    /// Start recording in every process of a running job
+    Resume(pause::ResumeArgs),
     /// Print the path of librocscope.so, for injecting it by hand
     LibPath,
 }
@@ -24,9 +35,13 @@ enum Command {
 pub fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(error) => return terminal::usage_error(&error),
+        Err(error) => return terminal::usage_error(&flags::explain(error)),
     };
+    run::child::survive_file_size_limit();
     let outcome = match cli.command {
+        Command::Run(args) => run::run(args),
+        Command::Pause(args) => pause::pause(args),
+        Command::Resume(args) => pause::resume(args),
         Command::LibPath => library::print_path(),
     };
     outcome.unwrap_or_else(|error| terminal::failure(&error))

@@ -37,8 +37,7 @@ impl Counters {
             reader.complain(PMC_GROUPS.variable, "cannot be used along with --pmc");
         }
         let mut groups = single.map(|one| vec![one]).or(groups).unwrap_or_default();
-        // rocprofv3's master switch, which its launcher sets whenever it names counters.
-        let master = reader.text("ROCPROF_COUNTER_COLLECTION");
+        let master = reader.text(COUNTER_COLLECTION_VARIABLE);
         if master.is_some_and(|text| syntax::boolean(&text) == Ok(false)) {
             groups.clear();
         }

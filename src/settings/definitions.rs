@@ -225,12 +225,14 @@ settings! {
     }
 }
 
+/// rocprofv3's master switch for counters, which its launcher sets whenever it names any.
+pub const COUNTER_COLLECTION_VARIABLE: &str = "ROCPROF_COUNTER_COLLECTION";
+
 /// What a launcher tells the processes that it starts. Not for users to set.
 pub mod handover {
     pub const RUN_ID: &str = "ROCSCOPE_RUN_ID";
     pub const LAUNCHER_ID: &str = "ROCSCOPE_LAUNCHER_ID";
     pub const CONTROL_FOLDER: &str = "ROCSCOPE_CONTROL_FOLDER";
-    pub const PASS: &str = "ROCSCOPE_PASS";
 }
 
 /// A feature of rocprofv3 that rocscope lacks.

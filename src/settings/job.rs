@@ -48,7 +48,12 @@ impl Job {
         // `RANK` is too common a name to trust alone.
         let torchrun = pair(("RANK", "WORLD_SIZE"))
             .filter(|(_, size)| size.is_some() || number("LOCAL_RANK").is_some());
-        let found = torchrun.or_else(|| RANK_SOURCES.into_iter().find_map(pair));
+        // Slurm gives a batch script the rank 0 of the whole allocation, though it runs alone.
+        let is_batch_script = reader.text("SLURM_JOB_NODELIST").is_some()
+            && reader.text("SLURM_STEP_ID").is_none()
+            && number("SLURM_PROCID") == Some(0);
+        let counts = |&(rank, _): &(&str, &str)| !(is_batch_script && rank == "SLURM_PROCID");
+        let found = torchrun.or_else(|| RANK_SOURCES.into_iter().filter(counts).find_map(pair));
         let ids = [
             "SLURM_JOB_ID",
             "PBS_JOBID",

@@ -1,10 +1,12 @@
 //! What the user asked for, read from variables. The launcher turns flags and job files into the
 //! same variables, so the library and the launcher share one reader.
 
+pub mod control;
 mod counters;
 pub mod definitions;
 pub mod job;
 mod kinds;
+mod launching;
 mod output;
 pub mod paths;
 mod placeholders;
@@ -16,8 +18,10 @@ use std::path::PathBuf;
 pub use counters::Counters;
 pub use job::Job;
 pub use kinds::Kinds;
+pub use launching::Launching;
 pub use output::{AgentIndex, Format, KernelNames, Output, Summary, SummaryOutput};
 pub use paths::{Layout, Location, SpoolName};
+pub use placeholders::Subject;
 pub use reader::{Environment, Problem};
 pub use syntax::{KeepLast, Period};
 
@@ -50,6 +54,7 @@ pub struct Settings {
     pub spool_storage: SpoolStorage,
     pub counters: Counters,
     pub output: Output,
+    pub launching: Launching,
     pub layout: Layout,
     pub job: Job,
     /// False for a rank that `--profile-mpi-ranks` leaves out: it runs untraced.
@@ -58,8 +63,6 @@ pub struct Settings {
     pub run_id: String,
     /// The launcher that will export this process's spool. With none, the library writes the JSON.
     pub launcher_id: Option<String>,
-    /// Which run of the app this is, from 1, when counters need several.
-    pub pass: Option<u32>,
     /// Where `rocscope pause` and `resume` reach this run, if they can.
     pub control_folder: Option<PathBuf>,
     /// Values that could not be used, and were taken as unset. Tell the user of each.
@@ -104,9 +107,7 @@ impl Settings {
             output: Output::read(&mut reader),
             is_rank_traced: ranks.is_none_or(|ranks| ranks.contains(job.rank.unwrap_or(0).into())),
             launcher_id: identifier(&reader, handover::LAUNCHER_ID),
-            pass: reader
-                .text(handover::PASS)
-                .and_then(|text| text.parse().ok()),
+            launching: Launching::read(&mut reader),
             control_folder: match reader.variable(handover::CONTROL_FOLDER) {
                 Some(folder) => Some(folder.into()),
                 None => start_paused.then(|| layout.control_folder(&run_id)),

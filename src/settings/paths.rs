@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::Settings;
 use super::definitions::{OUTPUT_DIRECTORY, OUTPUT_FILE, SPOOL_DIR};
 use super::job::hostname;
-use super::placeholders::{expand_for_launch, expand_for_process, has_placeholder};
+use super::placeholders::{Subject, expand_for_launch, has_placeholder};
 use super::reader::Reader;
 
 pub const CONTROL_FOLDER_PREFIX: &str = ".rocscope-run-";
@@ -54,11 +54,33 @@ impl Layout {
         Self {
             below_root: prefix.strip_prefix(&root).unwrap_or(&prefix).into(),
             spool_root: template(SPOOL_DIR.variable).map_or(root.clone(), |path| {
-                absolute(expand_for_process(&path, job))
+                absolute(Subject::calling_process(job).expand(&path))
             }),
             directory,
             name,
             root,
+        }
+    }
+
+    /// `DIR/NAME` for any process, such as one read from a trace.
+    pub fn output_prefix(&self, process: &Subject) -> PathBuf {
+        let Location { folder, prefix } = self.locate(&self.root, process);
+        folder.join(prefix)
+    }
+
+    fn locate(&self, root: &Path, process: &Subject) -> Location {
+        // Piece by piece, so that a placeholder that is empty cannot make the path absolute.
+        let mut parts: Vec<_> = self
+            .below_root
+            .iter()
+            .map(|part| process.expand(part))
+            .collect();
+        let prefix = parts.pop().filter(|prefix| !prefix.is_empty());
+        Location {
+            folder: parts
+                .iter()
+                .fold(root.into(), |path: PathBuf, part| path.join(part)),
+            prefix: prefix.unwrap_or_else(|| process.pid.to_string().into()),
         }
     }
 
@@ -143,16 +165,8 @@ pub fn host_label() -> String {
 
 impl Settings {
     fn locate(&self, root: &Path) -> Location {
-        // Piece by piece, so that a placeholder that is empty cannot make the path absolute.
-        let expand = |part: &OsStr| expand_for_process(part, &self.job);
-        let mut parts: Vec<_> = self.layout.below_root.iter().map(expand).collect();
-        let prefix = parts.pop().filter(|prefix| !prefix.is_empty());
-        Location {
-            folder: parts
-                .iter()
-                .fold(root.into(), |path: PathBuf, part| path.join(part)),
-            prefix: prefix.unwrap_or_else(|| std::process::id().to_string().into()),
-        }
+        self.layout
+            .locate(root, &Subject::calling_process(&self.job))
     }
 
     /// The calling process's spool: its folder and its file stem, to which `.rocscope` is added.

@@ -133,37 +133,67 @@ pub fn expand_for_launch(template: &OsStr) -> OsString {
     })
 }
 
-/// Expands the rest for the calling process.
-pub fn expand_for_process(template: &OsStr, job: &Job) -> OsString {
-    let pid = std::process::id();
-    replace(template, |placeholder| {
-        let text = match placeholder {
-            Placeholder::Variable(name) => {
-                let value = std::env::var_os(name).unwrap_or_default();
-                return Some(file_name_text(value.as_bytes()));
-            }
-            Placeholder::Argument(index) => {
-                return Some(file_name_text(
-                    command_line().get(index).map_or(&[], Vec::as_slice),
-                ));
-            }
-            Placeholder::Key(key @ ("tag" | "argv" | "argt" | "args")) => {
-                return Some(command_text(key, &command_line()));
-            }
-            Placeholder::Key("hostname") => hostname(),
-            Placeholder::Key("pid") => pid.to_string(),
-            Placeholder::Key("ppid") => std::os::unix::process::parent_id().to_string(),
-            Placeholder::Key("pgid") => process_stat(pid, StatField::Group)?,
-            Placeholder::Key("psid") => process_stat(pid, StatField::Session)?,
-            Placeholder::Key("psize") => sibling_count().to_string(),
-            Placeholder::Key("job") => job.id.clone().unwrap_or("0".into()),
-            Placeholder::Key("rank") => job.rank.unwrap_or(0).to_string(),
-            Placeholder::Key("size") => job.world_size.unwrap_or(1).to_string(),
-            Placeholder::Key("nid") => job.rank.unwrap_or(pid).to_string(),
-            Placeholder::Key(_) => return None,
+/// The process that placeholders speak of.
+#[derive(Clone, Debug, Default)]
+pub struct Subject {
+    pub pid: u32,
+    pub parent_pid: u32,
+    pub hostname: String,
+    pub command: Vec<Vec<u8>>,
+    pub rank: Option<u32>,
+    pub world_size: Option<u32>,
+    pub job_id: Option<String>,
+}
+
+impl Subject {
+    pub fn calling_process(job: &Job) -> Self {
+        Self {
+            pid: std::process::id(),
+            parent_pid: std::os::unix::process::parent_id(),
+            hostname: hostname(),
+            command: command_line(),
+            rank: job.rank,
+            world_size: job.world_size,
+            job_id: job.id.clone(),
+        }
+    }
+
+    /// Expands what [`expand_for_launch`] leaves. What only a live process can tell is otherwise 0.
+    pub fn expand(&self, template: &OsStr) -> OsString {
+        let stat = |field| {
+            let is_caller = self.pid == std::process::id();
+            let value = is_caller.then(|| process_stat(self.pid, field)).flatten();
+            value.unwrap_or("0".into())
         };
-        Some(file_name_text(text.as_bytes()))
-    })
+        replace(template, |placeholder| {
+            let text = match placeholder {
+                Placeholder::Variable(name) => {
+                    let value = std::env::var_os(name).unwrap_or_default();
+                    return Some(file_name_text(value.as_bytes()));
+                }
+                Placeholder::Argument(index) => {
+                    return Some(file_name_text(
+                        self.command.get(index).map_or(&[], Vec::as_slice),
+                    ));
+                }
+                Placeholder::Key(key @ ("tag" | "argv" | "argt" | "args")) => {
+                    return Some(command_text(key, &self.command));
+                }
+                Placeholder::Key("hostname") => self.hostname.clone(),
+                Placeholder::Key("pid") => self.pid.to_string(),
+                Placeholder::Key("ppid") => self.parent_pid.to_string(),
+                Placeholder::Key("pgid") => stat(StatField::Group),
+                Placeholder::Key("psid") => stat(StatField::Session),
+                Placeholder::Key("psize") => child_count(self.parent_pid).to_string(),
+                Placeholder::Key("job") => self.job_id.clone().unwrap_or("0".into()),
+                Placeholder::Key("rank") => self.rank.unwrap_or(0).to_string(),
+                Placeholder::Key("size") => self.world_size.unwrap_or(1).to_string(),
+                Placeholder::Key("nid") => self.rank.unwrap_or(self.pid).to_string(),
+                Placeholder::Key(_) => return None,
+            };
+            Some(file_name_text(text.as_bytes()))
+        })
+    }
 }
 
 /// `text` as part of one file name: it can neither add a folder nor climb out of one.
@@ -198,8 +228,7 @@ fn command_text(key: &str, command: &[Vec<u8>]) -> Vec<u8> {
     })
 }
 
-fn sibling_count() -> usize {
-    let parent = std::os::unix::process::parent_id();
+fn child_count(parent: u32) -> usize {
     let children = fs::read_to_string(format!("/proc/{parent}/task/{parent}/children"));
     children.map_or(1, |pids| pids.split_whitespace().count().max(1))
 }

@@ -66,11 +66,7 @@ impl Reader<'_> {
         let Form::Choice(choices) = setting.form else {
             return None;
         };
-        self.parse(setting, |text| {
-            let matches = |choice: &&str| choice.eq_ignore_ascii_case(text.trim());
-            let found = choices.iter().copied().find(matches);
-            found.ok_or_else(|| format!("rocscope takes only {}", choices.join(", ")))
-        })
+        self.parse(setting, |text| syntax::choice(text, choices))
     }
 
     pub fn refuse_unsupported(&mut self) {

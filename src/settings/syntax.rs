@@ -15,6 +15,15 @@ pub fn boolean(text: &str) -> Parsed<bool> {
     }
 }
 
+pub fn choice(text: &str, choices: &[&'static str]) -> Parsed<&'static str> {
+    let found = choices
+        .iter()
+        .find(|choice| choice.eq_ignore_ascii_case(text.trim()));
+    found
+        .copied()
+        .ok_or_else(|| format!("rocscope takes only {}", choices.join(", ")))
+}
+
 pub fn whole_number(text: &str) -> Parsed<u64> {
     text.trim()
         .parse()

@@ -1,0 +1,148 @@
+//! The programs that a command may run: its own, those in its arguments, and those that the shell
+//! scripts among them name.
+
+use std::cell::OnceCell;
+use std::collections::{HashSet, VecDeque};
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::{is_version_of, loader};
+
+/// Bounds on the search, so that a command with thousands of arguments starts as quickly as any.
+const MOST_WORDS: usize = 2000;
+const MOST_FILES: usize = 64;
+const SCRIPT_BYTES_READ: u64 = 32 << 10;
+
+#[derive(Default)]
+pub struct Programs {
+    /// As named, so that a virtual environment's interpreter is still inside it.
+    named: Vec<PathBuf>,
+    /// With links followed.
+    real: Vec<PathBuf>,
+    dependencies: OnceCell<Vec<PathBuf>>,
+}
+
+impl Programs {
+    pub fn of(command: &[OsString]) -> Self {
+        let mut programs = Self::default();
+        let mut words: VecDeque<_> = command.iter().cloned().collect();
+        // An argument may itself be a command, as after `sh -c`.
+        words.extend(
+            command
+                .iter()
+                .flat_map(|argument| shell_words(argument.as_bytes())),
+        );
+        let mut seen = HashSet::new();
+        while let Some(word) = words.pop_front() {
+            if seen.len() == MOST_WORDS || programs.named.len() == MOST_FILES {
+                break;
+            }
+            if !seen.insert(word.clone()) {
+                continue;
+            }
+            let script =
+                || Some(PathBuf::from(&word)).filter(|path| is_script_name(path) && path.is_file());
+            let found = find_program(&word).or_else(script);
+            let Some(path) = found.and_then(|path| std::path::absolute(path).ok()) else {
+                continue;
+            };
+            words.extend(script_words(&path));
+            programs
+                .real
+                .push(path.canonicalize().unwrap_or(path.clone()));
+            programs.named.push(path);
+        }
+        programs
+    }
+
+    pub fn files(&self) -> &[PathBuf] {
+        &self.real
+    }
+
+    /// Those whose name starts with `start`.
+    pub fn named(&self, start: &str) -> impl Iterator<Item = &PathBuf> {
+        let name = |path: &Path| path.file_name().unwrap_or_default().as_bytes().to_vec();
+        self.named
+            .iter()
+            .filter(move |path| name(path).starts_with(start.as_bytes()))
+    }
+
+    /// Where the loader finds the library `name`, if one of the programs needs it.
+    pub fn linked(&self, name: &str) -> Option<&Path> {
+        let dependencies = self.dependencies.get_or_init(|| {
+            let binaries = self
+                .real
+                .iter()
+                .filter(|path| start_of(path, 4) == b"\x7fELF");
+            loader::dependencies(&binaries.collect::<Vec<_>>())
+        });
+        dependencies
+            .iter()
+            .map(PathBuf::as_path)
+            .find(|path| is_version_of(path, name))
+    }
+}
+
+/// The executable file that a shell would run for `name`.
+pub fn find_program(name: &OsStr) -> Option<PathBuf> {
+    let is_executable = |path: &PathBuf| {
+        path.metadata()
+            .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    };
+    if name.as_bytes().contains(&b'/') {
+        return Some(name.into()).filter(is_executable);
+    }
+    let folders = std::env::var_os("PATH").unwrap_or("/usr/bin:/bin".into());
+    std::env::split_paths(&folders)
+        .map(|folder| folder.join(name))
+        .find(is_executable)
+}
+
+fn is_script_name(path: &Path) -> bool {
+    is_shell_script_name(path)
+        || path.ends_with("activate")
+        || path.extension().is_some_and(|e| e == "py")
+}
+
+fn is_shell_script_name(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|ending| ending == "sh" || ending == "bash")
+}
+
+fn start_of(path: &Path, length: u64) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let _ = File::open(path).and_then(|file| file.take(length).read_to_end(&mut bytes));
+    bytes
+}
+
+/// A script's interpreter and, for a shell script of the user's, all its words outside comments.
+fn script_words(path: &Path) -> Vec<OsString> {
+    let text = start_of(path, SCRIPT_BYTES_READ);
+    let mut lines = text.split(|&byte| byte == b'\n');
+    let interpreter = lines
+        .clone()
+        .next()
+        .and_then(|line| line.strip_prefix(b"#!"));
+    let mut words = shell_words(interpreter.unwrap_or_default());
+    let is_shell =
+        is_shell_script_name(path) || words.iter().any(|word| word.as_bytes().ends_with(b"sh"));
+    if is_shell && !path.starts_with("/usr") {
+        let code = lines
+            .by_ref()
+            .filter(|line| !line.trim_ascii_start().starts_with(b"#"));
+        words.extend(code.flat_map(shell_words));
+    }
+    words
+}
+
+fn shell_words(text: &[u8]) -> Vec<OsString> {
+    let words = text.split(|byte| byte.is_ascii_whitespace() || b"\"'`;&|()<>=".contains(byte));
+    words
+        .filter(|word| !word.is_empty())
+        .map(|word| OsStr::from_bytes(word).into())
+        .collect()
+}
