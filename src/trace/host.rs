@@ -40,6 +40,10 @@ impl Domain {
         matches!(self, Self::Mark | Self::ThreadRange | Self::ProcessRange)
     }
 
+    pub fn is_range(self) -> bool {
+        matches!(self, Self::ThreadRange | Self::ProcessRange)
+    }
+
     pub fn is_call(self) -> bool {
         !self.is_labelled() && self != Self::Operator
     }

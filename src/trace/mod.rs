@@ -12,6 +12,8 @@ pub mod load;
 mod memory;
 mod pairing;
 mod process;
+mod ranges;
+mod select;
 mod table;
 mod text;
 mod verdict;
@@ -22,6 +24,8 @@ pub use graph::*;
 pub use host::*;
 pub use memory::*;
 pub use process::*;
+pub use ranges::RangeIndex;
+pub use select::{Selection, Window};
 pub use table::{Id, Interner, Table};
 pub use text::{Text, Texts, demangle, escape_invalid};
 pub use verdict::*;
@@ -76,12 +80,30 @@ impl Span {
         self.end.saturating_sub(self.start)
     }
 
-    /// The least span that holds both.
+    /// The part that lies inside `other`, if it has any length.
+    pub fn within(self, other: Self) -> Option<Self> {
+        let (start, end) = (self.start.max(other.start), self.end.min(other.end));
+        (start < end).then_some(Self { start, end })
+    }
+
+    /// The shortest span that holds both.
     pub fn hull(self, other: Self) -> Self {
         Self {
             start: self.start.min(other.start),
             end: self.end.max(other.end),
         }
+    }
+
+    /// Joins those that touch or overlap. They must come by start.
+    pub fn merged(spans: impl Iterator<Item = Self>) -> impl Iterator<Item = Self> {
+        let mut spans = spans.peekable();
+        std::iter::from_fn(move || {
+            let mut merged = spans.next()?;
+            while let Some(next) = spans.next_if(|next| next.start <= merged.end) {
+                merged = merged.hull(next);
+            }
+            Some(merged)
+        })
     }
 }
 
@@ -99,6 +121,8 @@ bitflags::bitflags! {
         const REPAIRED = 1 << 3;
         /// It may belong to another call than the one given.
         const DOUBTFUL = 1 << 4;
+        /// Outside the [`Selection`], and kept only because it launched work that is inside.
+        const CONTEXT = 1 << 5;
     }
 }
 

@@ -102,14 +102,7 @@ impl Verdict {
         let lost = self.lost.iter().filter_map(|loss| loss.window);
         let mut spans: Vec<Span> = lost.chain(self.paused.iter().copied()).collect();
         spans.sort_unstable();
-        spans.dedup_by(|next, kept| {
-            let touches = next.start <= kept.end;
-            if touches {
-                kept.end = kept.end.max(next.end);
-            }
-            touches
-        });
-        spans
+        Span::merged(spans.into_iter()).collect()
     }
 }
 

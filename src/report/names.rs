@@ -1,0 +1,110 @@
+//! Fits kernel names and labels into a few columns.
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// Spells out whatever a terminal would act on or hide, rather than show.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        let reorders =
+            matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if character.is_control() || reorders {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+/// How many bytes of `text` fit into `width` columns.
+pub fn fitting(text: &str, width: usize) -> usize {
+    let mut used = 0;
+    let mut characters = text.char_indices();
+    let too_wide = characters.find(|(_, character)| {
+        used += character.width().unwrap_or(1);
+        used > width
+    });
+    too_wide.map_or(text.len(), |(place, _)| place)
+}
+
+/// Ends `text` with an ellipsis where it is wider than `width`.
+pub fn cut(text: &str, width: usize) -> String {
+    if text.width() <= width {
+        return text.to_owned();
+    }
+    format!("{}…", &text[..fitting(text, width.saturating_sub(1))])
+}
+
+/// Until a C++ name fits, drops its return type and parameters, then its namespaces, then its end.
+/// Template arguments stay longest: they are all that tells PyTorch's kernels apart.
+pub fn shorten(name: &str, width: usize) -> String {
+    if name.width() <= width {
+        return name.to_owned();
+    }
+    let bare = without_parameters(name.strip_prefix("void ").unwrap_or(name));
+    if bare.width() <= width {
+        return bare.to_owned();
+    }
+    cut(&without_namespaces(bare), width)
+}
+
+fn without_parameters(name: &str) -> &str {
+    let trimmed = name.strip_suffix(" [clone .kd]").unwrap_or(name);
+    if !trimmed.ends_with(')') {
+        return trimmed;
+    }
+    let mut depth = 0;
+    let opening = trimmed.char_indices().rev().find(|&(_, character)| {
+        depth += i32::from(character == ')') - i32::from(character == '(');
+        depth == 0
+    });
+    match opening {
+        Some((place, _)) if place > 0 => trimmed[..place].trim_end(),
+        _ => trimmed,
+    }
+}
+
+fn without_namespaces(name: &str) -> String {
+    let name = name.replace("(anonymous namespace)::", "");
+    let mut short = String::new();
+    let mut parts = name.split("::").peekable();
+    while let Some(part) = parts.next() {
+        let scopeless = part.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_');
+        if parts.peek().is_none() {
+            short.push_str(part);
+        } else if scopeless.len() < part.len() {
+            short.push_str(scopeless);
+        } else {
+            short.extend([part, "::"]);
+        }
+    }
+    short
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_loses_its_least_telling_parts_first() {
+        let name = "void at::native::(anonymous namespace)::map<4, at::Add<float> >(int, f(int))";
+        assert_eq!(shorten(name, 80), name);
+        let bare = "at::native::(anonymous namespace)::map<4, at::Add<float> >";
+        assert_eq!(shorten(name, 60), bare);
+        assert_eq!(shorten(name, 30), "map<4, Add<float> >");
+        assert_eq!(shorten(name, 11), "map<4, Add…");
+        assert_eq!(shorten("(((((((((((()", 5), "((((…");
+    }
+
+    #[test]
+    fn wide_characters_take_two_columns() {
+        assert_eq!(cut("注意力层", 6), "注意…");
+    }
+
+    #[test]
+    fn escapes_and_reordering_marks_are_spelled_out() {
+        let shown = printable("a\x1b[2J\n\u{9b}\u{202e}é");
+        assert_eq!(shown, r"a\u{1b}[2J\n\u{9b}\u{202e}é");
+    }
+}
