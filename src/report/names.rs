@@ -2,21 +2,6 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-/// Spells out whatever a terminal would act on or hide, rather than show.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        let reorders =
-            matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if character.is_control() || reorders {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
-        }
-    }
-    shown
-}
-
 /// How many bytes of `text` fit into `width` columns.
 pub fn fitting(text: &str, width: usize) -> usize {
     let mut used = 0;
@@ -100,11 +85,5 @@ mod tests {
     #[test]
     fn wide_characters_take_two_columns() {
         assert_eq!(cut("注意力层", 6), "注意…");
-    }
-
-    #[test]
-    fn escapes_and_reordering_marks_are_spelled_out() {
-        let shown = printable("a\x1b[2J\n\u{9b}\u{202e}é");
-        assert_eq!(shown, r"a\u{1b}[2J\n\u{9b}\u{202e}é");
     }
 }

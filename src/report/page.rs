@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Rows, units};
+use super::{Rows, Statistics, units};
 
 #[derive(Debug, Default)]
 pub struct Page {
@@ -18,6 +18,8 @@ pub enum Block {
     /// Wrapped as needed, under its own indentation.
     Line(String),
     Warning(String),
+    /// A paragraph that wraps to the right of its lead.
+    Item { lead: String, text: String },
     /// Named parts of a whole, in nanoseconds.
     Bar(Vec<(Shade, &'static str, u64)>),
     Table(Table),
@@ -154,6 +156,14 @@ impl<'a, R> Columns<'a, R> {
     pub fn kernel<V: Into<Option<&'a str>>>(self, header: &str, name: impl Fn(&'a R) -> V) -> Self {
         let cell = |row| name(row).into().map(str::to_owned);
         self.column(header, Layout::Kernel, cell)
+    }
+
+    pub fn statistics(self, of: impl Fn(&'a R) -> &'a Statistics) -> Self {
+        self.time("mean", |row| of(row).mean_ns)
+            .time("median", |row| of(row).median_ns)
+            .time("p99", |row| of(row).p99_ns)
+            .time("max", |row| of(row).max_ns)
+            .time("total", |row| of(row).total_ns)
     }
 
     /// The rank or the pid, where the rows come from more than one process.

@@ -48,6 +48,11 @@ impl<'a> Classes<'a> {
     }
 }
 
+/// Whether a kernel is one of those with which HIP copies and fills memory.
+pub fn is_blit(name: &str) -> bool {
+    name.starts_with("__amd_rocclr_copy") || name.starts_with("__amd_rocclr_fill")
+}
+
 fn class_of_kernel(name: &str) -> Class {
     const LIBRARIES: [&str; 3] = ["nccl", "rccl", "msccl"];
     // vLLM, SGLang and AITER bring all-reduce kernels of their own.
@@ -57,7 +62,7 @@ fn class_of_kernel(name: &str) -> Class {
         || OTHERS.iter().any(|part| bare.contains(part))
     {
         Class::Communication
-    } else if bare.starts_with("__amd_rocclr_copy") || bare.starts_with("__amd_rocclr_fill") {
+    } else if is_blit(name) {
         Class::Copy
     } else {
         Class::Compute

@@ -73,12 +73,18 @@ fn scaled(number: &str, unit: u64) -> Option<u64> {
 fn quantity(text: &str, unit_of: fn(&str) -> Option<u64>) -> Option<u64> {
     let text = text.trim();
     let (number, unit) = text.split_at(text.find(char::is_alphabetic)?);
-    scaled(number, unit_of(unit)?).filter(|&amount| amount > 0)
+    scaled(number, unit_of(unit)?)
+}
+
+/// Nanoseconds in a time with its unit, which may be zero.
+pub fn time(text: &str) -> Option<u64> {
+    quantity(text, time_unit)
 }
 
 /// A time above zero with its unit, such as `5s` or `0.5ms`.
 pub fn duration(text: &str) -> Parsed<Duration> {
-    quantity(text, time_unit)
+    time(text)
+        .filter(|&time| time > 0)
         .map(Duration::from_nanos)
         .ok_or_else(|| "expected a time above zero, such as 500ms, 5s or 2min".into())
 }
@@ -92,6 +98,7 @@ pub enum KeepLast {
 
 pub fn keep_last(text: &str) -> Parsed<KeepLast> {
     quantity(text, size_unit)
+        .filter(|&bytes| bytes > 0)
         .map(KeepLast::Bytes)
         .or_else(|| duration(text).ok().map(KeepLast::Time))
         .ok_or_else(|| "expected a size such as 64MiB, or a time such as 30s or 5min".into())

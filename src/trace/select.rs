@@ -5,11 +5,12 @@ use std::str::FromStr;
 use foldhash::HashSet;
 
 use super::{Flags, GpuEvent, GraphLaunchId, Id, Process, RangeIndex, Span, Text, Trace};
+use crate::settings::syntax::{self, Ranges};
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
-    /// Empty for all. A process without a rank counts as rank 0.
-    pub ranks: Vec<u32>,
+    /// A process without a rank counts as rank 0.
+    pub ranks: Option<Ranges>,
     /// A range's label, in which `*` stands for any text.
     pub range: Option<String>,
     pub window: Option<Window>,
@@ -39,7 +40,8 @@ impl Process {
 
 impl Selection {
     pub fn wants(&self, process: &Process) -> bool {
-        self.ranks.is_empty() || self.ranks.contains(&process.rank.unwrap_or(0))
+        let rank = process.rank.unwrap_or(0).into();
+        (self.ranks.as_ref()).is_none_or(|ranks| ranks.contains(rank))
     }
 
     /// Drops what is not selected, or returns false if the whole process is unwanted.
@@ -272,27 +274,7 @@ fn moment(text: &str) -> Result<Option<Moment>, String> {
     if let Ok(timestamp) = text.parse() {
         return Ok(Some(Moment::Timestamp(timestamp)));
     }
-    let offset = nanoseconds(text).ok_or_else(|| {
-        format!("{text:?} is neither a time with a unit (ns, us, ms, s, m, h) nor a timestamp")
-    })?;
+    let offset = syntax::time(text)
+        .ok_or_else(|| format!("`{text}` is neither a time such as 1.5s or 200ms nor a timestamp"))?;
     Ok(Some(Moment::AfterStart(offset)))
-}
-
-/// Reads a time such as `1.5ms` without passing through a float.
-fn nanoseconds(text: &str) -> Option<u64> {
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic)?);
-    let unit: u128 = match unit {
-        "ns" => 1,
-        "us" | "µs" => 1_000,
-        "ms" => 1_000_000,
-        "s" => 1_000_000_000,
-        "m" | "min" => 60_000_000_000,
-        "h" => 3_600_000_000_000,
-        _ => return None,
-    };
-    let number = number.trim_end();
-    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-    let digits: u128 = format!("{whole}{fraction}").parse().ok()?;
-    let scale = 10u128.checked_pow(fraction.len() as u32)?;
-    u64::try_from(digits.checked_mul(unit)? / scale).ok()
 }
