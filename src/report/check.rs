@@ -3,10 +3,8 @@
 use serde::Serialize;
 
 use super::units::{count, counted, time};
-use super::{Answer, Page, Sheet, View, Who};
+use super::{Answer, Page, Sheet, Who};
 use crate::trace::{Ending, Trace, Verdict};
-
-pub struct Check;
 
 #[derive(Serialize)]
 pub struct ProcessVerdict {
@@ -26,6 +24,8 @@ pub struct JobVerdict {
     pub complete: bool,
     /// Ranks that the job had, by what the others say, and that are not in the input.
     absent_ranks: u64,
+    /// Files that look like traces and could not be read.
+    unreadable_files: u64,
     pub processes: Vec<ProcessVerdict>,
 }
 
@@ -111,8 +111,14 @@ impl JobVerdict {
         Self {
             complete: processes.iter().all(|process| process.complete),
             absent_ranks: u64::from(world.unwrap_or(0)).saturating_sub(ranks.len() as u64),
+            unreadable_files: 0,
             processes,
         }
+    }
+
+    pub fn count_unreadable(&mut self, files: usize) {
+        self.unreadable_files = files as u64;
+        self.complete &= files == 0;
     }
 
     /// The problems of the first few processes that have any.
@@ -160,19 +166,6 @@ impl JobVerdict {
     }
 }
 
-impl View for Check {
-    type Digest = ProcessVerdict;
-    type Answer = JobVerdict;
-
-    fn digest(&self, trace: &Trace) -> ProcessVerdict {
-        ProcessVerdict::of(trace)
-    }
-
-    fn merge(&self, processes: Vec<ProcessVerdict>) -> JobVerdict {
-        JobVerdict::of(processes)
-    }
-}
-
 impl Answer for JobVerdict {
     fn page(&self) -> Page {
         let mut page = Page::default();
@@ -180,6 +173,10 @@ impl Answer for JobVerdict {
         if self.processes.len() > 1 {
             let whole = self.processes.iter().filter(|p| p.complete).count();
             page.heading(format!("{whole} of {} processes are complete", self.processes.len()));
+        }
+        if self.unreadable_files > 0 {
+            let files = counted(self.unreadable_files, "file", "files");
+            page.warning(format!("INCOMPLETE: {files} could not be read."));
         }
         self.absence().into_iter().for_each(|line| page.line(line));
         page

@@ -102,21 +102,19 @@ fn launch<'a>(trace: &'a Trace, call: &HostEvent, event: &GpuEvent) -> Launch<&'
     }
 }
 
-impl Launch<&str> {
-    fn owned(self) -> Launch<String> {
+impl<S> Launch<S> {
+    pub fn with_names<T>(self, convert: impl Fn(S) -> T) -> Launch<T> {
         Launch {
             rank: self.rank,
             correlation: self.correlation,
-            api: self.api.to_owned(),
-            name: self.name.to_owned(),
+            api: convert(self.api),
+            name: convert(self.name),
             cpu_duration_ns: self.cpu_duration_ns,
             gpu_duration_ns: self.gpu_duration_ns,
             launch_delay_ns: self.launch_delay_ns,
         }
     }
-}
 
-impl<S> Launch<S> {
     fn excess_ns(&self) -> u64 {
         self.cpu_duration_ns.saturating_sub(self.gpu_duration_ns)
     }
@@ -181,7 +179,7 @@ impl View for Launches {
         }
         let [slow_calls, long_delays, short_kernels] = outliers.map(|(count, worst)| {
             let worst = worst.into_sorted();
-            let worst = worst.map(|(call, event)| launch(trace, call, event).owned());
+            let worst = worst.map(|(call, event)| launch(trace, call, event).with_names(str::to_owned));
             Outliers { count, worst: worst.collect() }
         });
         let named = |(name, measures)| (trace.text(name).to_owned(), measures);
