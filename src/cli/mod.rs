@@ -1,10 +1,14 @@
 //! The command line. Each subcommand has a module with its `Args` and a `run` function.
 
+mod check;
+mod diff;
 mod flags;
 mod library;
 mod pause;
+mod report;
 mod run;
 mod sdk;
+mod select;
 mod terminal;
 mod text_file;
 
@@ -24,6 +28,12 @@ struct Cli {
 enum Command {
     /// Trace an app
     Run(run::Args),
+    /// Answer a question about a trace
+    Report(report::Args),
+    /// Say whether a trace is complete, and fail if it is not
+    Check(check::Args),
+    /// Compare two runs by kernel, range and graph
+    Diff(diff::Args),
     /// Stop recording in every process of a running job
     Pause(pause::PauseArgs),
     /// Start recording in every process of a running job
@@ -40,6 +50,9 @@ pub fn main() -> ExitCode {
     run::child::survive_file_size_limit();
     let outcome = match cli.command {
         Command::Run(args) => run::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Diff(args) => diff::run(args),
         Command::Pause(args) => pause::pause(args),
         Command::Resume(args) => pause::resume(args),
         Command::LibPath => library::print_path(),

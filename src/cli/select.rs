@@ -32,7 +32,9 @@ impl SelectArgs {
         if inputs.sources.len() > 1 && self.window.is_some_and(Window::counts_from_start) {
             let processes = inputs.map(|_, trace| trace.process)?;
             let share_a_clock = processes.iter().all(|p| p.wall_clock_offset.is_some())
-                || processes.iter().all(|p| p.hostname == processes[0].hostname);
+                || processes
+                    .iter()
+                    .all(|p| p.hostname == processes[0].hostname);
             let starts = processes.iter().map(|process| process.wall_start());
             job_start = starts.min().filter(|_| share_a_clock);
         }
@@ -79,7 +81,12 @@ impl Selected {
         let (mut has_rank, mut has_events) = (false, false);
         let narrow = |_: &_, mut trace: Trace| {
             let is_wanted = self.selection.apply(&mut trace);
-            is_wanted.then(|| (trace.host.len() + trace.gpu.len() + trace.pending.len(), work(trace)))
+            is_wanted.then(|| {
+                (
+                    trace.host.len() + trace.gpu.len() + trace.pending.len(),
+                    work(trace),
+                )
+            })
         };
         self.inputs.for_each(narrow, |result| {
             let Some((events, result)) = result else {
@@ -88,7 +95,12 @@ impl Selected {
             (has_rank, has_events) = (true, has_events || events > 0);
             sink(result)
         })?;
-        let Selection { ranks, range, window, .. } = &self.selection;
+        let Selection {
+            ranks,
+            range,
+            window,
+            ..
+        } = &self.selection;
         match (range, window) {
             _ if !has_rank && ranks.is_some() => bail!("--rank names no rank of this input"),
             _ if has_events => Ok(()),

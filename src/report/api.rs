@@ -45,8 +45,15 @@ impl View for Api {
 
     fn digest(&self, trace: &Trace) -> Self::Digest {
         let mut functions: HashMap<Text, Calls> = HashMap::default();
-        for event in trace.host.iter().filter(|e| e.domain.is_call() && is_counted(e)) {
-            let (calls, duration) = (functions.entry(event.name).or_default(), event.span().duration());
+        for event in trace
+            .host
+            .iter()
+            .filter(|e| e.domain.is_call() && is_counted(e))
+        {
+            let (calls, duration) = (
+                functions.entry(event.name).or_default(),
+                event.span().duration(),
+            );
             calls.durations.add(duration);
             calls.failed += u64::from(trace.detail(event).is_some_and(|d| d.status != 0));
             if !(trace.ancestors(event).next()).is_some_and(|parent| parent.domain.is_call()) {
@@ -92,7 +99,10 @@ impl Answer for ApiAnswer {
             .text("function", |f| f.name.as_str());
         let (calls, total) = (counted(self.count, "call", "calls"), time(self.total_ns));
         let mut page = Page::default();
-        page.table(format!("{calls}, {total} of host time over all threads"), table);
+        page.table(
+            format!("{calls}, {total} of host time over all threads"),
+            table,
+        );
         page
     }
 
@@ -101,6 +111,7 @@ impl Answer for ApiAnswer {
     }
 
     fn missing(&self) -> Option<&'static str> {
-        (self.count == 0).then_some("No calls were recorded. `rocscope run --hip-trace` records them.")
+        (self.count == 0)
+            .then_some("No calls were recorded. `rocscope run --hip-trace` records them.")
     }
 }

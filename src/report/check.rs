@@ -65,7 +65,8 @@ impl ProcessVerdict {
             (counts.unfinished, "calls and ranges that never ended"),
         ];
         let present = kinds.iter().filter(|(number, _)| *number > 0);
-        let mut lines: Vec<_> = (present.map(|(n, what)| format!("{what}: {}", count(*n)))).collect();
+        let mut lines: Vec<_> =
+            (present.map(|(n, what)| format!("{what}: {}", count(*n)))).collect();
         let paused = super::sum(self.verdict.paused.iter().map(|span| span.duration()));
         if paused > 0 {
             lines.push(format!("recording was paused for {}", time(paused)));
@@ -75,7 +76,11 @@ impl ProcessVerdict {
     }
 
     fn describe(&self, page: &mut Page) {
-        let state = if self.complete { "complete" } else { "INCOMPLETE" };
+        let state = if self.complete {
+            "complete"
+        } else {
+            "INCOMPLETE"
+        };
         let host = match self.hostname.as_str() {
             "" => String::new(),
             name => format!(" on {name}"),
@@ -90,7 +95,10 @@ impl ProcessVerdict {
         }
         let recorded = counted(self.verdict.counts.dispatches, "dispatch", "dispatches");
         page.line(match self.verdict.kernels_launched {
-            Some(launched) => format!("  {recorded} recorded; kernels launched: {}", count(launched)),
+            Some(launched) => format!(
+                "  {recorded} recorded; kernels launched: {}",
+                count(launched)
+            ),
             None => format!("  {recorded} recorded"),
         });
         for line in self.oddities() {
@@ -127,7 +135,11 @@ impl JobVerdict {
         let broken: Vec<_> = self.processes.iter().filter(|p| !p.complete).collect();
         let warning = |process: &&ProcessVerdict| match self.processes.len() {
             1 => format!("INCOMPLETE: {}", process.problems.join("; ")),
-            _ => format!("INCOMPLETE, {}: {}", process.who, process.problems.join("; ")),
+            _ => format!(
+                "INCOMPLETE, {}: {}",
+                process.who,
+                process.problems.join("; ")
+            ),
         };
         let mut lines: Vec<_> = broken.iter().take(SHOWN).map(warning).collect();
         if broken.len() > SHOWN {
@@ -161,7 +173,11 @@ impl JobVerdict {
 
     /// Says so if the input holds only some of the job's ranks.
     pub fn absence(&self) -> Option<String> {
-        let absent = counted(self.absent_ranks, "rank of the job is", "ranks of the job are");
+        let absent = counted(
+            self.absent_ranks,
+            "rank of the job is",
+            "ranks of the job are",
+        );
         (self.absent_ranks > 0).then(|| format!("{absent} not in this report."))
     }
 }
@@ -172,7 +188,10 @@ impl Answer for JobVerdict {
         self.processes.iter().for_each(|p| p.describe(&mut page));
         if self.processes.len() > 1 {
             let whole = self.processes.iter().filter(|p| p.complete).count();
-            page.heading(format!("{whole} of {} processes are complete", self.processes.len()));
+            page.heading(format!(
+                "{whole} of {} processes are complete",
+                self.processes.len()
+            ));
         }
         if self.unreadable_files > 0 {
             let files = counted(self.unreadable_files, "file", "files");

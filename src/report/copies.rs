@@ -53,7 +53,9 @@ impl View for Copies {
             let work = trace.work(event);
             let transfer = work.transfer.unwrap_or_default();
             let direction = match (work.kind, transfer.direction) {
-                (WorkKind::Kernel, _) if !super::timeline::is_blit(trace.text(work.name)) => continue,
+                (WorkKind::Kernel, _) if !super::timeline::is_blit(trace.text(work.name)) => {
+                    continue;
+                }
                 (WorkKind::Kernel, _) => "blit_kernel",
                 (WorkKind::Memset, _) => "memset",
                 (_, Direction::Unknown) => "unknown",
@@ -62,7 +64,10 @@ impl View for Copies {
                 (_, Direction::DeviceToHost) => "device_to_host",
                 (_, Direction::DeviceToDevice) => "device_to_device",
             };
-            let (transfers, duration) = (digest.entry(direction).or_default(), event.span().duration());
+            let (transfers, duration) = (
+                digest.entry(direction).or_default(),
+                event.span().duration(),
+            );
             transfers.durations.add(duration);
             transfers.add_sized(transfer.bytes.map_or([0; 3], |bytes| [1, bytes, duration]));
         }
@@ -104,7 +109,10 @@ impl Answer for CopiesAnswer {
         page.table("Copies and memsets", table);
         let without_size: u64 = self.directions.iter().map(|row| row.without_size).sum();
         if without_size > 0 {
-            page.line(format!("The input gives no size for {} of them.", units::count(without_size)));
+            page.line(format!(
+                "The input gives no size for {} of them.",
+                units::count(without_size)
+            ));
         }
         page
     }

@@ -115,10 +115,20 @@ impl View for Counters {
 
     fn digest(&self, trace: &Trace) -> Digest {
         let mut kernels: HashMap<Text, Readings<CounterId>> = HashMap::default();
-        for event in trace.gpu.iter().filter(|e| trace.work(e).dispatch.is_some()) {
+        for event in trace
+            .gpu
+            .iter()
+            .filter(|e| trace.work(e).dispatch.is_some())
+        {
             if let Some(counted) = trace.counters.of_dispatch(event.dispatch_id) {
-                let ns = if event.flags.is_timed() { event.span().duration() } else { 0 };
-                let readings = kernels.entry(trace.work(event).name).or_insert_with(Readings::new);
+                let ns = if event.flags.is_timed() {
+                    event.span().duration()
+                } else {
+                    0
+                };
+                let readings = kernels
+                    .entry(trace.work(event).name)
+                    .or_insert_with(Readings::new);
                 readings.read(ns, &counted.values);
             }
         }
@@ -138,14 +148,20 @@ impl View for Counters {
                 (kernels.entry(name).or_default()).add(more.count, more.total_ns, more.sums);
             }
         }
-        let counters = kernels.values().flat_map(|r| r.sums.keys().cloned()).collect();
+        let counters = kernels
+            .values()
+            .flat_map(|r| r.sums.keys().cloned())
+            .collect();
         let kernels = kernels.into_iter().map(|(name, readings)| {
             let sums = readings.sums.iter();
             Kernel {
                 name,
                 dispatches: readings.count,
                 total_ns: readings.total_ns,
-                mean: (sums.clone().map(|(c, &(sum, n))| (c.clone(), sum / n as f64))).collect(),
+                mean: (sums
+                    .clone()
+                    .map(|(c, &(sum, n))| (c.clone(), sum / n as f64)))
+                .collect(),
                 sum: sums.map(|(c, &(sum, _))| (c.clone(), sum)).collect(),
             }
         });
@@ -190,12 +206,22 @@ impl Answer for CountersAnswer {
         }
         let fixed = ["name", "dispatches", "total_ns"].map(str::to_owned);
         let row = |kernel: &Kernel| {
-            let fixed: [Value; 3] = [kernel.name.as_str().into(), kernel.dispatches.into(), kernel.total_ns.into()];
-            let means = self.counters.iter().map(|c| kernel.mean.get(c).copied().into());
+            let fixed: [Value; 3] = [
+                kernel.name.as_str().into(),
+                kernel.dispatches.into(),
+                kernel.total_ns.into(),
+            ];
+            let means = self
+                .counters
+                .iter()
+                .map(|c| kernel.mean.get(c).copied().into());
             fixed.into_iter().chain(means).collect()
         };
         Sheet {
-            header: fixed.into_iter().chain(self.counters.iter().cloned()).collect(),
+            header: fixed
+                .into_iter()
+                .chain(self.counters.iter().cloned())
+                .collect(),
             rows: self.kernels.iter().map(row).collect(),
         }
     }

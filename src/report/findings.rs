@@ -126,7 +126,9 @@ impl Evidence {
             }
             if idle >= STALL_NS {
                 self.stalls.add(1, idle);
-                longest = longest.filter(|l| l.idle_ns() >= gap.idle_ns()).or(Some(gap));
+                longest = longest
+                    .filter(|l| l.idle_ns() >= gap.idle_ns())
+                    .or(Some(gap));
             } else if idle > 0 {
                 self.launch_gaps.add(1, idle);
             }
@@ -148,7 +150,9 @@ impl Evidence {
         ] {
             cost.add(more.times, more.ns);
         }
-        self.longest_stall = other.longest_stall.max(std::mem::take(&mut self.longest_stall));
+        self.longest_stall = other
+            .longest_stall
+            .max(std::mem::take(&mut self.longest_stall));
         for (costs, more) in [
             (&mut self.blocking, other.blocking),
             (&mut self.scratch, other.scratch),
@@ -166,18 +170,39 @@ impl Evidence {
         let mut find = |kind, view, least: f64, found: Option<(u64, String)>| {
             if let Some((cost_ns, text)) = found.filter(|found| share(found.0, total) >= least) {
                 let share = share(cost_ns, total);
-                findings.push(Finding { kind, cost_ns, share, text, view });
+                findings.push(Finding {
+                    kind,
+                    cost_ns,
+                    share,
+                    text,
+                    view,
+                });
             }
         };
         find("launch_bound", "launches", 0.10, self.launch_bound());
         find("blocking_calls", "api", 0.05, self.blocking_calls());
         find("host_stalls", "idle", 0.10, self.host_stalls());
-        find("unexplained_idle", "idle", 0.30, self.unexplained_idle(split));
-        find("exposed_communication", "collectives", 0.10, exposed_communication(split));
+        find(
+            "unexplained_idle",
+            "idle",
+            0.30,
+            self.unexplained_idle(split),
+        );
+        find(
+            "exposed_communication",
+            "collectives",
+            0.10,
+            exposed_communication(split),
+        );
         let late = late_rank.map(|r| (r.others_waited_ns, format!("Late rank: {}.", r.lateness())));
         find("late_rank", "collectives", 0.02, late);
         let copies = "Copies and memsets ran with no kernel beside them.".to_owned();
-        find("exposed_copies", "copies", 0.20, Some((split.copies_ns, copies)));
+        find(
+            "exposed_copies",
+            "copies",
+            0.20,
+            Some((split.copies_ns, copies)),
+        );
         find("page_migration", "memory", 0.02, self.page_migration());
         find("scratch", "kernels", 0.05, self.scratch_use());
         findings.sort_by_key(|finding| (finding.kind == "scratch", Reverse(finding.cost_ns)));
@@ -199,8 +224,16 @@ impl Evidence {
     fn blocking_calls(&self) -> Option<(u64, String)> {
         let repeated = self.blocking.iter().filter(|(_, cost)| cost.times >= LOOP);
         let (name, worst) = repeated.clone().max_by_key(|(_, cost)| cost.ns)?;
-        let kind = if name.contains("Memcpy") { "copies" } else { "synchronizes" };
-        let others = if repeated.clone().count() > 1 { ", as did other calls" } else { "" };
+        let kind = if name.contains("Memcpy") {
+            "copies"
+        } else {
+            "synchronizes"
+        };
+        let others = if repeated.clone().count() > 1 {
+            ", as did other calls"
+        } else {
+            ""
+        };
         let text = format!(
             "Blocking {kind} in a loop: {name} left the GPU with nothing queued {} times{others}.",
             count(worst.times)
@@ -214,7 +247,11 @@ impl Evidence {
         let gaps = match self.stalls.times {
             0 => return None,
             1 => "one long gap, in which".to_owned(),
-            n => format!("{} gaps of over 1 ms. In the longest ({})", count(n), time(*longest)),
+            n => format!(
+                "{} gaps of over 1 ms. In the longest ({})",
+                count(n),
+                time(*longest)
+            ),
         };
         let text = format!("The GPU waited for the host in {gaps} the host was in {activity}.");
         Some((self.stalls.ns, text))

@@ -72,7 +72,9 @@ pub fn activities(trace: &Trace, gaps: &[Gap]) -> Vec<Activity> {
     let mut tallies: Vec<Tally> = gaps.iter().map(|_| Tally::default()).collect();
     for event in trace.host.iter().filter(|event| event.flags.is_timed()) {
         let first = gaps.partition_point(|gap| gap.span.end <= event.start);
-        let reached = gaps[first..].iter().take_while(|g| g.span.start < event.end);
+        let reached = gaps[first..]
+            .iter()
+            .take_while(|g| g.span.start < event.end);
         for (gap, tally) in reached.zip(&mut tallies[first..]) {
             if ![0, event.tid].contains(&trace.origin(gap.next).tid) {
                 continue;

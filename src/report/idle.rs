@@ -123,7 +123,11 @@ impl View for Idle {
             };
             let (agent, origin) = (trace.work(event).agent, trace.origin(event));
             digest.has_calls |= origin.call.is_some();
-            let queue = if origin.stream.is_none() { event.queue } else { 0 };
+            let queue = if origin.stream.is_none() {
+                event.queue
+            } else {
+                0
+            };
             extend(streams.entry((agent, origin.stream, queue)).or_default());
             let new_device = || (Lane::default(), Largest::new(self.top));
             let (device, longest) = devices.entry(agent).or_insert_with(new_device);
@@ -201,7 +205,9 @@ impl Answer for IdleAnswer {
             .time("idle", |gap| gap.idle_ns)
             .time("at", |gap| gap.at_ns)
             .text("cause", cause)
-            .column("the host was in", Layout::Text, |gap| gap.activity.describe(gap.idle_ns))
+            .column("the host was in", Layout::Text, |gap| {
+                gap.activity.describe(gap.idle_ns)
+            })
             .kernel("next", |gap| gap.next.as_str());
         page.table("Longest gaps", longest);
         page

@@ -179,8 +179,12 @@ impl View for Launches {
         }
         let [slow_calls, long_delays, short_kernels] = outliers.map(|(count, worst)| {
             let worst = worst.into_sorted();
-            let worst = worst.map(|(call, event)| launch(trace, call, event).with_names(str::to_owned));
-            Outliers { count, worst: worst.collect() }
+            let worst =
+                worst.map(|(call, event)| launch(trace, call, event).with_names(str::to_owned));
+            Outliers {
+                count,
+                worst: worst.collect(),
+            }
         });
         let named = |(name, measures)| (trace.text(name).to_owned(), measures);
         Digest {
@@ -235,7 +239,10 @@ impl Answer for LaunchesAnswer {
         let mut page = Page::default();
         let measures = [
             ("the call", self.all.cpu_duration),
-            ("delay, from the call's end to the GPU's start", self.all.launch_delay),
+            (
+                "delay, from the call's end to the GPU's start",
+                self.all.launch_delay,
+            ),
             ("on the GPU", self.all.gpu_duration),
         ];
         let table = Columns::of(&measures)
@@ -243,10 +250,15 @@ impl Answer for LaunchesAnswer {
             .statistics(|m| &m.1)
             .text("time", |m| m.0);
         let events = counted(self.all.events, "GPU event", "GPU events");
-        page.table(format!("{events} from {}", counted(self.all.calls, "call", "calls")), table);
+        page.table(
+            format!("{events} from {}", counted(self.all.calls, "call", "calls")),
+            table,
+        );
         if self.unlinked > 0 {
             let events = counted(self.unlinked, "GPU event", "GPU events");
-            page.line(format!("Left out: {events} whose launching call is not in the trace."));
+            page.line(format!(
+                "Left out: {events} whose launching call is not in the trace."
+            ));
         }
         let apis = (self.apis.columns())
             .count("calls", |api| api.calls)
@@ -261,10 +273,16 @@ impl Answer for LaunchesAnswer {
         page.table("Medians by function", apis);
         for (what, outliers) in [
             ("Calls slower than 50 us", &self.slow_calls),
-            ("Delays over 100 us, usually behind work already queued", &self.long_delays),
+            (
+                "Delays over 100 us, usually behind work already queued",
+                &self.long_delays,
+            ),
             ("Kernels shorter than their launch", &self.short_kernels),
         ] {
-            let who = |launch: &Launch<_>| Who { rank: Some(launch.rank), pid: 0 };
+            let who = |launch: &Launch<_>| Who {
+                rank: Some(launch.rank),
+                pid: 0,
+            };
             let table = (outliers.worst.columns().process(who))
                 .time("call", |launch| launch.cpu_duration_ns)
                 .time("delay", |launch| launch.launch_delay_ns)

@@ -88,7 +88,11 @@ fn agent_name(trace: &Trace, agent: Option<AgentId>) -> String {
     let Some(agent) = agent.map(|agent| &trace.agents[agent]) else {
         return "unknown".to_owned();
     };
-    let kind = if agent.kind == AgentKind::Cpu { "CPU" } else { "GPU" };
+    let kind = if agent.kind == AgentKind::Cpu {
+        "CPU"
+    } else {
+        "GPU"
+    };
     format!("{kind} {}", agent.logical_node_type_id)
 }
 
@@ -144,7 +148,11 @@ fn other_events(trace: &Trace) -> Vec<Events> {
     });
     let driver = trace.kfd.iter().map(|event| {
         let moved = event.end_address.saturating_sub(event.start_address);
-        let bytes = if event.kind == KfdKind::PageMigrate { moved } else { 0 };
+        let bytes = if event.kind == KfdKind::PageMigrate {
+            moved
+        } else {
+            0
+        };
         (trace.text(event.operation), bytes, event.span)
     });
     let mut operations: BTreeMap<&str, Events> = BTreeMap::new();
@@ -179,7 +187,10 @@ impl View for Memory {
             }
             if matches!(event.operation, Allocate | VirtualAllocate) && event.address != 0 {
                 held.insert(event.address, event);
-                pools.entry(event.agent).or_default().allocate(event.bytes, at_ns);
+                pools
+                    .entry(event.agent)
+                    .or_default()
+                    .allocate(event.bytes, at_ns);
             }
         }
         let who = Who::of(trace);
@@ -239,15 +250,24 @@ impl Answer for MemoryAnswer {
         let timelines = Columns::of(&self.agents).process(|pool| pool.usage.who);
         let timelines = timelines
             .text("agent", |pool| pool.usage.agent.as_str())
-            .column("from start to end", Layout::Text, |pool| Some(pool.sparkline()));
+            .column("from start to end", Layout::Text, |pool| {
+                Some(pool.sparkline())
+            });
         page.table("Bytes held, up to each agent's peak", timelines);
         let blocks = (self.never_freed.columns().process(|block| block.who))
             .bytes("size", |block| block.bytes)
             .time("at", |block| block.at_ns)
             .id("thread", |block| u64::from(block.tid))
-            .number("address", |address: u64| format!("{address:#x}"), |block| block.address)
+            .number(
+                "address",
+                |address: u64| format!("{address:#x}"),
+                |block| block.address,
+            )
             .text("agent", |block| block.agent.as_str());
-        page.table("Never freed while recording; some are the runtime's own", blocks);
+        page.table(
+            "Never freed while recording; some are the runtime's own",
+            blocks,
+        );
         let events = (self.events.columns().process(|events| events.who))
             .count("count", |events| events.count)
             .bytes("bytes", |events| (events.bytes > 0).then_some(events.bytes))
@@ -258,7 +278,13 @@ impl Answer for MemoryAnswer {
     }
 
     fn sheet(&self) -> Sheet {
-        Sheet::of(&self.agents.iter().map(|p| p.usage.clone()).collect::<Vec<_>>())
+        Sheet::of(
+            &self
+                .agents
+                .iter()
+                .map(|p| p.usage.clone())
+                .collect::<Vec<_>>(),
+        )
     }
 
     fn missing(&self) -> Option<&'static str> {

@@ -19,7 +19,10 @@ pub enum Block {
     Line(String),
     Warning(String),
     /// A paragraph that wraps to the right of its lead.
-    Item { lead: String, text: String },
+    Item {
+        lead: String,
+        text: String,
+    },
     /// Named parts of a whole, in nanoseconds.
     Bar(Vec<(Shade, &'static str, u64)>),
     Table(Table),

@@ -72,7 +72,11 @@ fn enqueued(trace: &Trace, event: &GpuEvent) -> Item {
 
 fn open(trace: &Trace, event: &HostEvent) -> Item {
     Item {
-        kind: if event.domain.is_call() { "call" } else { "range" },
+        kind: if event.domain.is_call() {
+            "call"
+        } else {
+            "range"
+        },
         name: trace.text(event.name).to_owned(),
         stream: event.stream.map(|stream| stream.index() as u64),
         ..item(trace, event.tid, event.start)
@@ -108,7 +112,9 @@ impl Process {
         page.heading(format!("{}: {}", self.who, self.ending));
         if self.kernels.is_empty() && self.open.is_empty() {
             return page.line(match self.ending {
-                Ending::Unknown => "This format holds only what finished; a rocscope spool has the rest.",
+                Ending::Unknown => {
+                    "This format holds only what finished; a rocscope spool has the rest."
+                }
                 _ => "Nothing is pending, and no thread is inside a traced call or range.",
             });
         }

@@ -145,7 +145,9 @@ impl Places {
             let is_crowded = families[&family] > MOST_NUMBERED_LABELS;
             let is_step = is_crowded || (uses == 1 && families[&family] > 1);
             let names = [is_crowded, is_step].map(|folds| if folds { &family } else { label });
-            for ((known, rows), (name, place)) in (tables.iter_mut()).zip(names.iter().zip(&mut of_text[index])) {
+            for ((known, rows), (name, place)) in
+                (tables.iter_mut()).zip(names.iter().zip(&mut of_text[index]))
+            {
                 *place = known.get(*name).copied().unwrap_or_else(|| {
                     known.insert((*name).to_owned(), rows.len() as u32);
                     rows.push(((*name).to_owned(), Times::default()));
@@ -154,7 +156,11 @@ impl Places {
             }
         }
         let [(_, labels), (_, steps)] = tables;
-        Self { of_text, labels, steps }
+        Self {
+            of_text,
+            labels,
+            steps,
+        }
     }
 
     fn label(&self, text: Text) -> usize {
@@ -174,14 +180,25 @@ impl Places {
 pub fn digest(trace: &Trace, top: Option<usize>) -> Digest {
     let (mut places, index) = (Places::new(trace), RangeIndex::new(trace));
     let mut digest = Digest::default();
-    let mut of_range = vec![0u64; if trace.gpu.is_empty() { 0 } else { trace.host.len() }];
+    let mut of_range = vec![
+        0u64;
+        if trace.gpu.is_empty() {
+            0
+        } else {
+            trace.host.len()
+        }
+    ];
     let mut of_replay: BTreeMap<(GraphLaunchId, Text), u64> = BTreeMap::new();
     let mut labels = Vec::new();
     for event in timed_work(trace) {
         let (ns, launch) = (event.span().duration(), trace.origin(event).graph_launch);
         let bare = launch.map_or(Occasion::Unknown, Occasion::Replay);
         labels.clear();
-        labels.extend(index.labels(event).map(|(label, range)| (label, range.map_or(bare, Occasion::Range))));
+        labels.extend(
+            index
+                .labels(event)
+                .map(|(label, range)| (label, range.map_or(bare, Occasion::Range))),
+        );
         // A label counts once, for its outermost range, however often it encloses the event.
         labels.sort_unstable_by_key(|&(label, occasion)| (places.label(label), occasion));
         labels.dedup_by_key(|&mut (label, _)| places.label(label));
@@ -206,7 +223,11 @@ pub fn digest(trace: &Trace, top: Option<usize>) -> Digest {
     let mut slowest: BTreeMap<(usize, &str), Largest<(Text, u64, u64)>> = BTreeMap::new();
     let mut record = |label, start, measure, ns| {
         for times in places.both(label) {
-            let of_measure = if measure == "host" { &mut times.host } else { &mut times.gpu };
+            let of_measure = if measure == "host" {
+                &mut times.host
+            } else {
+                &mut times.gpu
+            };
             of_measure.add(ns);
         }
         let slowest = slowest.entry((places.step(label), measure));
@@ -224,15 +245,19 @@ pub fn digest(trace: &Trace, top: Option<usize>) -> Digest {
         record(label, trace.graph_launches[launch].start, "gpu", ns);
     }
     for ((step, measure), slowest) in slowest {
-        digest.slowest.extend(slowest.into_sorted().map(|(label, start, duration_ns)| Step {
-            who: Who::of(trace),
-            name: trace.text(label).to_owned(),
-            steps: places.steps[step].0.clone(),
-            at_ns: since_start(trace, start),
-            measure,
-            duration_ns,
-            median_ns: 0,
-        }));
+        digest.slowest.extend(
+            slowest
+                .into_sorted()
+                .map(|(label, start, duration_ns)| Step {
+                    who: Who::of(trace),
+                    name: trace.text(label).to_owned(),
+                    steps: places.steps[step].0.clone(),
+                    at_ns: since_start(trace, start),
+                    measure,
+                    duration_ns,
+                    median_ns: 0,
+                }),
+        );
     }
     let happened = |(_, times): &(String, Times)| times.count() + times.events > 0;
     digest.labels = places.labels.into_iter().filter(happened).collect();
@@ -243,7 +268,10 @@ pub fn digest(trace: &Trace, top: Option<usize>) -> Digest {
 pub fn merge(digests: impl IntoIterator<Item = Digest>) -> Digest {
     let mut job = Digest::default();
     for digest in digests {
-        for (all, more) in [(&mut job.labels, digest.labels), (&mut job.steps, digest.steps)] {
+        for (all, more) in [
+            (&mut job.labels, digest.labels),
+            (&mut job.steps, digest.steps),
+        ] {
             for (name, times) in more {
                 all.entry(name).or_default().merge(times);
             }
@@ -278,7 +306,11 @@ impl View for Ranges {
         let mut fences = HashMap::default();
         let outliers = job.slowest.into_iter().filter_map(|step| {
             let times = job.steps.get(&step.steps)?;
-            let of_measure = if step.measure == "host" { &times.host } else { &times.gpu };
+            let of_measure = if step.measure == "host" {
+                &times.host
+            } else {
+                &times.gpu
+            };
             let known = fences.entry((step.steps.clone(), step.measure));
             let (median_ns, limit) = *known.or_insert_with(|| fence(of_measure));
             (step.duration_ns > limit).then_some(Step { median_ns, ..step })
@@ -292,7 +324,10 @@ impl View for Ranges {
             gpu_ns: times.gpu_ns,
             share: share(times.gpu_ns, job.gpu_ns),
         });
-        let steps = job.steps.into_iter().filter(|step| step.1.count() >= LEAST_STEPS);
+        let steps = job
+            .steps
+            .into_iter()
+            .filter(|step| step.1.count() >= LEAST_STEPS);
         let repeated = |d: &Distribution| (d.count() >= LEAST_STEPS).then(|| d.statistics());
         let steps = steps.map(|(name, times)| Steps {
             name,
@@ -322,7 +357,10 @@ impl Answer for RangesAnswer {
             .count("count", |range| range.count)
             .time("host", |range| range.host_ns)
             .text("range", |range| range.name.as_str());
-        page.table("Ranges, with the GPU work launched in them and in those inside them", ranges);
+        page.table(
+            "Ranges, with the GPU work launched in them and in those inside them",
+            ranges,
+        );
         if !has_work {
             page.line(
                 "No GPU work is linked to a range. That takes the launching calls, which \

@@ -102,11 +102,22 @@ impl Total {
 
 fn totals(trace: &Trace) -> BTreeMap<(WorkKind, String), Total> {
     let mut by_work: foldhash::HashMap<WorkId, Total> = Default::default();
-    for event in trace.gpu.iter().filter(|e| !e.flags.contains(Flags::IMPOSSIBLE)) {
+    for event in trace
+        .gpu
+        .iter()
+        .filter(|e| !e.flags.contains(Flags::IMPOSSIBLE))
+    {
         by_work.entry(event.work).or_default().add(Total {
             count: 1,
-            total_ns: if event.flags.is_timed() { event.span().duration() } else { 0 },
-            bytes: trace.work(event).transfer.and_then(|transfer| transfer.bytes),
+            total_ns: if event.flags.is_timed() {
+                event.span().duration()
+            } else {
+                0
+            },
+            bytes: trace
+                .work(event)
+                .transfer
+                .and_then(|transfer| transfer.bytes),
         });
     }
     let mut totals: BTreeMap<_, Total> = BTreeMap::new();
@@ -136,7 +147,12 @@ impl Digest {
         let mut busy = Union::default();
         timed_work(trace).for_each(|event| _ = busy.add(event.span()));
         let split = Split::of(trace);
-        let host = || trace.host.iter().filter(|e| !e.flags.contains(Flags::CONTEXT));
+        let host = || {
+            trace
+                .host
+                .iter()
+                .filter(|e| !e.flags.contains(Flags::CONTEXT))
+        };
         Self {
             verdict: ProcessVerdict::of(trace),
             devices: devices(trace),
@@ -195,13 +211,16 @@ impl View for Summary {
         }
         devices.sort();
         devices.dedup();
-        let [kernels, copies, memsets] = [WorkKind::Kernel, WorkKind::Copy, WorkKind::Memset].map(|kind| {
-            let mut all = Total::default();
-            let of_kind = totals.iter().filter(|(key, _)| key.0 == kind);
-            of_kind.for_each(|(_, total)| all.add(*total));
-            all
-        });
-        let by_kernel = totals.into_iter().filter(|(key, _)| key.0 == WorkKind::Kernel);
+        let [kernels, copies, memsets] =
+            [WorkKind::Kernel, WorkKind::Copy, WorkKind::Memset].map(|kind| {
+                let mut all = Total::default();
+                let of_kind = totals.iter().filter(|(key, _)| key.0 == kind);
+                of_kind.for_each(|(_, total)| all.add(*total));
+                all
+            });
+        let by_kernel = totals
+            .into_iter()
+            .filter(|(key, _)| key.0 == WorkKind::Kernel);
         let by_kernel = by_kernel.map(|((_, name), total)| Kernel {
             name,
             calls: total.count,
@@ -223,8 +242,12 @@ impl View for Summary {
             gpu_busy_ns,
             gpu_span_ns,
             gpu_time,
-            top_kernels: Rows::largest(by_kernel, self.top.or(Some(TOP_KERNELS)), |k| (k.total_ns, k.calls)),
-            graphs: Rows::largest(graphs, self.top.or(Some(TOP_GRAPHS)), |g| (g.total_ns, g.launches)),
+            top_kernels: Rows::largest(by_kernel, self.top.or(Some(TOP_KERNELS)), |k| {
+                (k.total_ns, k.calls)
+            }),
+            graphs: Rows::largest(graphs, self.top.or(Some(TOP_GRAPHS)), |g| {
+                (g.total_ns, g.launches)
+            }),
             findings: evidence.findings(&gpu_time, late_rank.as_ref()),
         }
     }
@@ -260,7 +283,11 @@ impl SummaryAnswer {
             page.line(format!(
                 "{} counters (--view counters). Counting runs kernels one at a time, so these \
                  times are not those of a normal run.",
-                counted(self.dispatches_with_counters, "dispatch has", "dispatches have")
+                counted(
+                    self.dispatches_with_counters,
+                    "dispatch has",
+                    "dispatches have"
+                )
             ));
         }
     }
@@ -305,7 +332,11 @@ impl SummaryAnswer {
         ));
         page.blocks.push(Block::Bar(vec![
             (Shade::Compute, "compute", split.compute_ns),
-            (Shade::Communication, "communication", split.communication_ns),
+            (
+                Shade::Communication,
+                "communication",
+                split.communication_ns,
+            ),
             (Shade::Copies, "copies", split.copies_ns),
             (Shade::Idle, "idle", split.idle_ns),
             (Shade::Unknown, "unknown", split.unknown_ns),
@@ -318,7 +349,10 @@ impl Answer for SummaryAnswer {
         let mut page = Page::default();
         page.heading(self.title());
         self.verdict.summarize(&mut page);
-        self.verdict.absence().into_iter().for_each(|l| page.line(l));
+        self.verdict
+            .absence()
+            .into_iter()
+            .for_each(|l| page.line(l));
         self.describe_counts(&mut page);
         if self.gpu_span_ns > 0 {
             self.describe_time(&mut page);

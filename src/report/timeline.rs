@@ -56,7 +56,12 @@ pub fn is_blit(name: &str) -> bool {
 fn class_of_kernel(name: &str) -> Class {
     const LIBRARIES: [&str; 3] = ["nccl", "rccl", "msccl"];
     // vLLM, SGLang and AITER bring all-reduce kernels of their own.
-    const OTHERS: [&str; 4] = ["ncclKernel", "ncclDevKernel", "cross_device_reduce", "quickreduce::"];
+    const OTHERS: [&str; 4] = [
+        "ncclKernel",
+        "ncclDevKernel",
+        "cross_device_reduce",
+        "quickreduce::",
+    ];
     let bare = name.strip_prefix("void ").unwrap_or(name);
     if LIBRARIES.iter().any(|prefix| bare.starts_with(prefix))
         || OTHERS.iter().any(|part| bare.contains(part))

@@ -274,7 +274,8 @@ fn moment(text: &str) -> Result<Option<Moment>, String> {
     if let Ok(timestamp) = text.parse() {
         return Ok(Some(Moment::Timestamp(timestamp)));
     }
-    let offset = syntax::time(text)
-        .ok_or_else(|| format!("`{text}` is neither a time such as 1.5s or 200ms nor a timestamp"))?;
+    let offset = syntax::time(text).ok_or_else(|| {
+        format!("`{text}` is neither a time such as 1.5s or 200ms nor a timestamp")
+    })?;
     Ok(Some(Moment::AfterStart(offset)))
 }

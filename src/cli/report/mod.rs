@@ -83,8 +83,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
     match args.view {
         ViewName::Summary => show_alone(&Summary { top: args.top }, &job, format),
         ViewName::Kernels => show(&kernels::Kernels { top }, &job, format),
-        ViewName::Launches if format == Format::Csv => list_launches(&Launches { top, memory_events }, &job),
-        ViewName::Launches => show(&Launches { top: args.top, memory_events }, &job, format),
+        ViewName::Launches if format == Format::Csv => {
+            list_launches(&Launches { top, memory_events }, &job)
+        }
+        ViewName::Launches => show(
+            &Launches {
+                top: args.top,
+                memory_events,
+            },
+            &job,
+            format,
+        ),
         ViewName::Idle => show(&idle::Idle { top }, &job, format),
         ViewName::Ranges => show(&ranges::Ranges { top }, &job, format),
         ViewName::Api => show(&api::Api { top }, &job, format),

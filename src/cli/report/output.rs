@@ -87,8 +87,8 @@ pub fn print_and_judge(answer: &impl Answer, format: Format, is_good: bool) -> R
         return printed.map(|()| ExitCode::SUCCESS);
     }
     if let Err(error) = printed {
- terminal::failure(&error);
-}
+        terminal::failure(&error);
+    }
     Ok(ExitCode::FAILURE)
 }
 

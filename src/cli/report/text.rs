@@ -82,7 +82,9 @@ impl Text {
     }
 
     fn bar(&mut self, parts: &[(Shade, &str, u64)]) {
-        let total = parts.iter().fold(0, |sum: u64, part| sum.saturating_add(part.2));
+        let total = parts
+            .iter()
+            .fold(0, |sum: u64, part| sum.saturating_add(part.2));
         let (mut bar, mut legend) = (String::new(), Vec::new());
         let (mut so_far, mut drawn) = (0u64, 0);
         for &(shade, name, ns) in parts.iter().filter(|part| part.2 > 0) {
@@ -124,7 +126,10 @@ impl Text {
                     Layout::Text | Layout::Kernel => [GUTTER, &cell, &padding],
                 });
             }
-            self.line(&cut(line.trim_end(), WIDTH), if row == 0 { FAINT } else { "" });
+            self.line(
+                &cut(line.trim_end(), WIDTH),
+                if row == 0 { FAINT } else { "" },
+            );
         }
         if table.omitted > 0 {
             let more = units::count(table.omitted as u64);

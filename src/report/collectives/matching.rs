@@ -25,23 +25,34 @@ pub fn meetings(digests: &[Digest]) -> Vec<Meeting> {
     let mut groups: BTreeMap<Group, Vec<(usize, &Series)>> = BTreeMap::new();
     for (process, digest) in digests.iter().enumerate() {
         for series in &digest.series {
-            groups.entry(series.group).or_default().push((process, series));
+            groups
+                .entry(series.group)
+                .or_default()
+                .push((process, series));
         }
     }
     let mut meetings = Vec::new();
     for members in groups.values() {
         // More members than ranks are several communicators that nothing tells apart.
-        let is_too_many = |(_, s): &(_, &Series)| s.ranks.is_some_and(|n| members.len() > n as usize);
+        let is_too_many =
+            |(_, s): &(_, &Series)| s.ranks.is_some_and(|n| members.len() > n as usize);
         if members.iter().all(|m| m.0 == members[0].0) || members.iter().any(is_too_many) {
             continue;
         }
         let series = aligned(members, digests);
         for turn in 0..series.iter().map(|parts| parts.len()).min().unwrap_or(0) {
-            if series.iter().any(|parts| parts[turn].0 != series[0][turn].0) {
+            if series
+                .iter()
+                .any(|parts| parts[turn].0 != series[0][turn].0)
+            {
                 break;
             }
             let parts = members.iter().zip(&series);
-            meetings.push(parts.map(|(member, parts)| (member.0, parts[turn].1)).collect());
+            meetings.push(
+                parts
+                    .map(|(member, parts)| (member.0, parts[turn].1))
+                    .collect(),
+            );
         }
     }
     meetings
@@ -50,11 +61,16 @@ pub fn meetings(digests: &[Digest]) -> Vec<Meeting> {
 /// Where ranks began recording at different points, drops what ended before the last one began.
 fn aligned<'a>(members: &[(usize, &'a Series)], digests: &[Digest]) -> Vec<&'a [(u64, Span)]> {
     let all = members.iter().map(|(_, series)| &series.parts[..]);
-    if all.clone().all(|parts| parts.len() == members[0].1.parts.len()) {
+    if all
+        .clone()
+        .all(|parts| parts.len() == members[0].1.parts.len())
+    {
         return all.collect();
     }
     let wall = |process: usize, time: u64| i128::from(time) + digests[process].wall_clock_offset;
-    let starts = members.iter().map(|&(p, series)| wall(p, series.parts[0].1.start));
+    let starts = members
+        .iter()
+        .map(|&(p, series)| wall(p, series.parts[0].1.start));
     let last_start = starts.max().unwrap_or_default();
     let rest = |&(process, series): &(usize, &'a Series)| {
         let is_early = |part: &&(u64, Span)| wall(process, part.1.end) < last_start;
@@ -131,14 +147,18 @@ impl Clocks {
 
     /// The process that came last, and when.
     pub fn last_arrival(&self, meeting: &Meeting) -> (usize, i128) {
-        let arrivals = meeting.iter().map(|&(p, span)| (p, self.time(p, span.start)));
+        let arrivals = meeting
+            .iter()
+            .map(|&(p, span)| (p, self.time(p, span.start)));
         arrivals.max_by_key(|&(_, time)| time).unwrap_or_default()
     }
 
     /// Whether it ended on one rank before it began on another.
     pub fn is_impossible(&self, meeting: &Meeting) -> bool {
         let (_, last) = self.last_arrival(meeting);
-        meeting.iter().any(|&(p, span)| self.time(p, span.end) < last)
+        meeting
+            .iter()
+            .any(|&(p, span)| self.time(p, span.end) < last)
     }
 }
 

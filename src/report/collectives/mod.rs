@@ -109,7 +109,8 @@ impl Digest {
             }
             let communicator = arguments.map(|a| a.communicator);
             let known = arguments.and_then(|a| a.group).map(Group::Known);
-            let is_its = |s: &Series| s.communicator == communicator && known.is_none_or(|g| g == s.group);
+            let is_its =
+                |s: &Series| s.communicator == communicator && known.is_none_or(|g| g == s.group);
             let place = series.iter().position(is_its).unwrap_or_else(|| {
                 let nth = communicator.map(|_| Group::Nth(series.len()));
                 series.push(Series {
@@ -120,7 +121,8 @@ impl Digest {
                 });
                 series.len() - 1
             });
-            let name = BuildHasherDefault::<DefaultHasher>::new().hash_one(trace.text(operation.name));
+            let name =
+                BuildHasherDefault::<DefaultHasher>::new().hash_one(trace.text(operation.name));
             series[place].parts.push((name, operation.span));
         }
         let named = |((name, bytes, ranks), d)| ((trace.text(name).to_owned(), bytes, ranks), d);
@@ -141,8 +143,12 @@ impl Operation {
     fn new(((name, bytes, ranks), durations): (Kind, Distribution), is_on_gpu: bool) -> Self {
         let time = durations.statistics();
         // A call only enqueues, so its duration says nothing of bandwidth.
-        let rate = bytes.filter(|_| is_on_gpu).and_then(|b| bytes_per_second(b, time.median_ns));
-        let bus_rate = rate.zip(ranks).and_then(|(rate, ranks)| bus_rate(&name, rate, ranks.into()));
+        let rate = bytes
+            .filter(|_| is_on_gpu)
+            .and_then(|b| bytes_per_second(b, time.median_ns));
+        let bus_rate = rate
+            .zip(ranks)
+            .and_then(|(rate, ranks)| bus_rate(&name, rate, ranks.into()));
         Self {
             calls: durations.count(),
             name,
@@ -163,7 +169,9 @@ fn bus_rate(name: &str, rate: u64, ranks: u64) -> Option<u64> {
         "allgather" | "allgatherbase" => rate.checked_mul(others),
         // RCCL's count is each rank's share, and PyTorch's the whole input.
         "reducescatter" | "alltoall" if name.starts_with("nccl") => rate.checked_mul(others),
-        "reducescatter" | "reducescatterbase" | "alltoall" => Some(rate.checked_mul(others)? / ranks),
+        "reducescatter" | "reducescatterbase" | "alltoall" => {
+            Some(rate.checked_mul(others)? / ranks)
+        }
         "broadcast" | "bcast" | "reduce" | "send" | "recv" => Some(rate),
         _ => None,
     }
@@ -175,7 +183,11 @@ fn tally_waits(ranks: &mut [Rank], meeting: &Meeting, clocks: &Clocks, is_on_gpu
     let mut waits = 0u64;
     for &(process, span) in meeting {
         let lead = u64::try_from(arrival - clocks.time(process, span.start)).unwrap_or(u64::MAX);
-        let wait = if is_on_gpu { lead.min(span.duration()) } else { lead };
+        let wait = if is_on_gpu {
+            lead.min(span.duration())
+        } else {
+            lead
+        };
         let rank = &mut ranks[process];
         rank.matched += 1;
         rank.by_chance.0 += chance;
@@ -313,12 +325,18 @@ impl Answer for CollectivesAnswer {
             .number("bandwidth", units::bandwidth, |o| o.bytes_per_second)
             .number("bus", units::bandwidth, |o| o.bus_bytes_per_second)
             .kernel("operation", |o| o.name.as_str());
-        page.table("Communication; times include waiting for other ranks", operations);
+        page.table(
+            "Communication; times include waiting for other ranks",
+            operations,
+        );
         if !self.gpu_times {
             page.warning("These are the calls' times on the host. --kernel-trace adds the GPU's.");
         }
         if let Some(overlap) = self.overlap {
-            page.line(format!("{} of it overlapped with compute.", percent(overlap)));
+            page.line(format!(
+                "{} of it overlapped with compute.",
+                percent(overlap)
+            ));
         }
         if self.matched == 0 {
             page.line(match self.ranks.len() + self.ranks.omitted() {

@@ -66,7 +66,14 @@ fn is_point_to_point(name: &str) -> bool {
 
 fn is_transfer_call(trace: &Trace, event: &HostEvent) -> bool {
     const WORDS: [&str; 8] = [
-        "Reduce", "Gather", "Scatter", "Broadcast", "Bcast", "AllToAll", "Send", "Recv",
+        "Reduce",
+        "Gather",
+        "Scatter",
+        "Broadcast",
+        "Bcast",
+        "AllToAll",
+        "Send",
+        "Recv",
     ];
     event.domain == Domain::Rccl && WORDS.iter().any(|w| trace.text(event.name).contains(w))
 }
@@ -109,7 +116,9 @@ fn of_host_event(trace: &Trace, id: HostId) -> Operation {
     let mut group_bytes = None;
     if trace.text(event.name) == "ncclGroupEnd" {
         let calls: Vec<_> = grouped_calls(trace, id).collect();
-        let bytes = calls.iter().filter_map(|e| Some(arguments(trace, e)?.bytes));
+        let bytes = calls
+            .iter()
+            .filter_map(|e| Some(arguments(trace, e)?.bytes));
         group_bytes = Some(crate::report::sum(bytes));
         event = calls.last().unwrap_or(&event);
     }

@@ -88,7 +88,9 @@ impl Digest {
 
 impl Run {
     pub fn of(digests: Vec<Digest>) -> Self {
-        let parts = digests.into_iter().map(|d| (d.kernels, (d.ranges, d.graphs)));
+        let parts = digests
+            .into_iter()
+            .map(|d| (d.kernels, (d.ranges, d.graphs)));
         let (kernels, (ranges, graphs)): (Vec<_>, (Vec<_>, Vec<_>)) = parts.unzip();
         let mut things = BTreeMap::new();
         let mut add = |kind, name, mut samples: Samples| {
@@ -100,7 +102,11 @@ impl Run {
         let plain = |durations| Samples::from([(Shape::default(), durations)]);
         for (name, shapes) in kernels::merge(kernels) {
             let durations = |(shape, runs): (_, Runs)| (shape, runs.durations);
-            add(Kind::Kernel, name, shapes.into_iter().map(durations).collect());
+            add(
+                Kind::Kernel,
+                name,
+                shapes.into_iter().map(durations).collect(),
+            );
         }
         for (name, times) in ranges::merge(ranges).steps {
             add(Kind::Range, name.clone(), plain(times.gpu));
@@ -143,24 +149,35 @@ fn pooled(samples: &Samples) -> Estimate {
 
 /// Compares like with like where it can, so that a kernel's many sizes don't pass for noise.
 fn typical_times(before: &Samples, after: &Samples) -> (Estimate, Estimate) {
-    let pairs = before.iter().filter_map(|(shape, d)| Some((d, after.get(shape)?)));
+    let pairs = before
+        .iter()
+        .filter_map(|(shape, d)| Some((d, after.get(shape)?)));
     let pairs: Vec<_> = (pairs.filter(|(b, a)| b.count().min(a.count()) >= LEAST_VALUES)).collect();
-    let (in_before, in_after): (Vec<_>, Vec<_>) = pairs.iter().map(|p| (p.0.total(), p.1.total())).unzip();
+    let (in_before, in_after): (Vec<_>, Vec<_>) =
+        pairs.iter().map(|p| (p.0.total(), p.1.total())).unzip();
     if share(sum(in_before), total(before)).min(share(sum(in_after), total(after))) < 0.9 {
         return (pooled(before), pooled(after));
     }
     let all: u64 = pairs.iter().map(|(before, _)| before.count()).sum();
     let weighted = |(before, after): &(&Distribution, &Distribution)| {
         let weight = share(before.count(), all);
-        ((weight, Estimate::of(before)), (weight, Estimate::of(after)))
+        (
+            (weight, Estimate::of(before)),
+            (weight, Estimate::of(after)),
+        )
     };
     let (before, after): (Vec<_>, Vec<_>) = pairs.iter().map(weighted).unzip();
-    (Estimate::weighted_sum(before), Estimate::weighted_sum(after))
+    (
+        Estimate::weighted_sum(before),
+        Estimate::weighted_sum(after),
+    )
 }
 
 /// Whether most of the kernels that both runs have ran equally often, so that totals compare.
 fn did_the_same_work(before: &Run, after: &Run) -> bool {
-    let common = before.kernels().filter_map(|(key, b)| Some((calls(b), calls(after.0.get(key)?))));
+    let common = before
+        .kernels()
+        .filter_map(|(key, b)| Some((calls(b), calls(after.0.get(key)?))));
     let (equal, other): (Vec<_>, Vec<_>) = common.partition(|(before, after)| before == after);
     let weight = |pairs: Vec<(u64, u64)>| sum(pairs.into_iter().map(|pair| pair.0));
     weight(equal) >= weight(other)
@@ -174,7 +191,11 @@ impl Change {
         let base = before.value.max(1.0);
         (self.change, self.noise) = (Some(difference / base), Some(noise / base));
         if difference.abs() > noise {
-            self.status = if difference > 0.0 { Status::Slower } else { Status::Faster };
+            self.status = if difference > 0.0 {
+                Status::Slower
+            } else {
+                Status::Faster
+            };
         }
     }
 
@@ -268,9 +289,18 @@ impl Answer for Diff {
         let mean = |total: u64, calls| total.checked_div(calls);
         let table = (self.changes.columns())
             .text("", status)
-            .time("before", |row| row.before_ns.or(mean(row.before_total_ns, row.before_calls)))
-            .time("after", |row| row.after_ns.or(mean(row.after_total_ns, row.after_calls)))
-            .number("change", |change: f64| format!("{:+.1}%", change * 100.0), |row| row.change)
+            .time("before", |row| {
+                row.before_ns
+                    .or(mean(row.before_total_ns, row.before_calls))
+            })
+            .time("after", |row| {
+                row.after_ns.or(mean(row.after_total_ns, row.after_calls))
+            })
+            .number(
+                "change",
+                |change: f64| format!("{:+.1}%", change * 100.0),
+                |row| row.change,
+            )
             .share("noise", |row| row.noise)
             .column("calls", super::page::Layout::Number, calls)
             .text("kind", kind)
@@ -283,8 +313,12 @@ impl Answer for Diff {
             false => page.line(format!("Otherwise {same} within the noise.")),
         }
         match self.fail_over.map(percent) {
-            Some(limit) if self.failed => page.warning(format!("Failed: slower by more than {limit}.")),
-            Some(limit) => page.line(format!("Passed: nothing that counts is slower by more than {limit}.")),
+            Some(limit) if self.failed => {
+                page.warning(format!("Failed: slower by more than {limit}."))
+            }
+            Some(limit) => page.line(format!(
+                "Passed: nothing that counts is slower by more than {limit}."
+            )),
             None => {}
         }
         page

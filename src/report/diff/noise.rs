@@ -35,7 +35,10 @@ impl Estimate {
         }
         let trimmed = count / TRIMMED_PART;
         let (low, high) = (sorted.at(trimmed), sorted.at(count - 1 - trimmed));
-        let clamped = sorted.runs.iter().map(|&(v, n)| (v.clamp(low, high) as f64, n as f64));
+        let clamped = sorted
+            .runs
+            .iter()
+            .map(|&(v, n)| (v.clamp(low, high) as f64, n as f64));
         let sum: f64 = clamped.clone().map(|(value, n)| value * n).sum();
         let mean = sum / count as f64;
         let squares: f64 = clamped.map(|(value, n)| (value - mean).powi(2) * n).sum();
@@ -65,6 +68,8 @@ impl Estimate {
         let freedom = (both.variance.powi(2) / both.variance_doubt).min(1e6);
         let exponent = z_squared * (freedom - 1.5) / (freedom - 1.0).powi(2);
         let t_squared = freedom * exponent.exp_m1();
-        (t_squared * both.variance).sqrt().max(self.value * LEAST_NOISE)
+        (t_squared * both.variance)
+            .sqrt()
+            .max(self.value * LEAST_NOISE)
     }
 }
