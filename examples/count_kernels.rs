@@ -13,7 +13,8 @@ use std::ffi::CStr;
 use std::sync::Mutex;
 
 use rocscope::backend::{
-    CallbackKind, KernelDispatchOperation, KernelId, Phase, Registration, Setup, Tool, register_tool,
+    CallbackKind, KernelDispatchOperation, KernelId, Phase, Registration, Setup, Tool,
+    register_tool,
 };
 
 #[derive(Default)]
@@ -52,21 +53,35 @@ impl Tool for CountKernels {
         })?;
 
         let completions = Some(&[KernelDispatchOperation::COMPLETE.0][..]);
-        setup.trace_callbacks(context, CallbackKind::KERNEL_DISPATCH, completions, |record, _| {
-            if let Some(dispatch) = record.kernel_dispatch() {
-                self.update(dispatch.kernel_id, |kernel| {
-                    kernel.runs += 1;
-                    kernel.nanoseconds += dispatch.end - dispatch.start;
-                });
-            }
-        })?;
+        setup.trace_callbacks(
+            context,
+            CallbackKind::KERNEL_DISPATCH,
+            completions,
+            |record, _| {
+                if let Some(dispatch) = record.kernel_dispatch() {
+                    self.update(dispatch.kernel_id, |kernel| {
+                        kernel.runs += 1;
+                        kernel.nanoseconds += dispatch.end - dispatch.start;
+                    });
+                }
+            },
+        )?;
 
         Ok(context.start()?)
     }
 
     fn finalize(&'static self) {
-        for kernel in self.kernels.lock().unwrap().values().filter(|kernel| kernel.runs > 0) {
-            eprintln!("count_kernels: {} runs, {} ns, {}", kernel.runs, kernel.nanoseconds, kernel.name);
+        for kernel in self
+            .kernels
+            .lock()
+            .unwrap()
+            .values()
+            .filter(|kernel| kernel.runs > 0)
+        {
+            eprintln!(
+                "count_kernels: {} runs, {} ns, {}",
+                kernel.runs, kernel.nanoseconds, kernel.name
+            );
         }
     }
 }

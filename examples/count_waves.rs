@@ -13,8 +13,8 @@ use std::ffi::CStr;
 use std::sync::{Mutex, OnceLock};
 
 use rocscope::backend::{
-    AgentId, Buffer, BufferKind, BufferPolicy, BufferRecord, CounterConfig, CounterRecord, DispatchId,
-    Registration, Setup, Tool, register_tool,
+    AgentId, Buffer, BufferKind, BufferPolicy, BufferRecord, CounterConfig, CounterRecord,
+    DispatchId, Registration, Setup, Tool, register_tool,
 };
 
 const BUFFER_BYTES: usize = 16 << 10;
@@ -41,7 +41,8 @@ impl CountWaves {
 
 fn wave_counter(gpu: AgentId) -> Option<CounterConfig> {
     let mut counters = gpu.counters().ok()?.into_iter();
-    let waves = counters.find(|counter| counter.info().is_ok_and(|info| info.name == "SQ_WAVES"))?;
+    let waves =
+        counters.find(|counter| counter.info().is_ok_and(|info| info.name == "SQ_WAVES"))?;
     CounterConfig::new(gpu, &[waves]).ok()
 }
 
@@ -56,15 +57,16 @@ impl Tool for CountWaves {
         let context = setup.create_context()?;
 
         let policy = BufferPolicy::LOSSLESS;
-        let buffer = setup.create_buffer(context, BUFFER_BYTES, BUFFER_BYTES / 2, policy, |batch| {
-            for record in batch.records().filter_map(BufferRecord::kernel_dispatch) {
-                let dispatch = record.dispatch;
-                self.update(dispatch.dispatch_id, |row| {
-                    row.work_items = dispatch.grid_size.map(u64::from).iter().product();
-                    row.nanoseconds = dispatch.end - dispatch.start;
-                });
-            }
-        })?;
+        let buffer =
+            setup.create_buffer(context, BUFFER_BYTES, BUFFER_BYTES / 2, policy, |batch| {
+                for record in batch.records().filter_map(BufferRecord::kernel_dispatch) {
+                    let dispatch = record.dispatch;
+                    self.update(dispatch.dispatch_id, |row| {
+                        row.work_items = dispatch.grid_size.map(u64::from).iter().product();
+                        row.nanoseconds = dispatch.end - dispatch.start;
+                    });
+                }
+            })?;
         self.buffer.get_or_init(|| buffer);
         setup.assign_callback_thread(buffer, setup.create_callback_thread()?)?;
         setup.trace_to_buffer(context, BufferKind::KERNEL_DISPATCH, None, buffer)?;
@@ -73,7 +75,12 @@ impl Tool for CountWaves {
             context,
             |counted, _| {
                 let gpu = counted.dispatch.agent;
-                *self.configs.lock().unwrap().entry(gpu).or_insert_with(|| wave_counter(gpu))
+                *self
+                    .configs
+                    .lock()
+                    .unwrap()
+                    .entry(gpu)
+                    .or_insert_with(|| wave_counter(gpu))
             },
             |counted, records, _| {
                 // There is one record for each shader engine of each die.
@@ -90,8 +97,14 @@ impl Tool for CountWaves {
             eprintln!("count_waves: {error}");
         }
         for (id, row) in self.rows.lock().unwrap().iter() {
-            let Row { work_items, nanoseconds, waves } = row;
-            eprintln!("count_waves: dispatch {id}: {work_items} work-items, {waves} waves, {nanoseconds} ns");
+            let Row {
+                work_items,
+                nanoseconds,
+                waves,
+            } = row;
+            eprintln!(
+                "count_waves: dispatch {id}: {work_items} work-items, {waves} waves, {nanoseconds} ns"
+            );
         }
     }
 }

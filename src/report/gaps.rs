@@ -7,7 +7,7 @@ use super::timeline::Unrecorded;
 use crate::trace::{GpuEvent, Span, Text, Trace};
 
 /// A shorter gap before work that was already queued is the GPU's own turn-around.
-const KERNEL_TO_KERNEL_NS: u64 = 30_000;
+pub const KERNEL_TO_KERNEL_NS: u64 = 30_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -44,6 +44,12 @@ impl<'a> Gap<'a> {
             cause,
             unknown_ns: unrecorded.within(span),
         }
+    }
+
+    /// The last part of the gap, in which the next event's launch had already returned.
+    pub fn queued_ns(&self, trace: &Trace) -> u64 {
+        let launched = trace.call(self.next).map_or(u64::MAX, |call| call.end);
+        self.span.end.saturating_sub(launched.max(self.span.start))
     }
 
     pub fn idle_ns(&self) -> u64 {

@@ -62,6 +62,8 @@ struct LongGap {
     at_ns: u64,
     idle_ns: u64,
     cause: Cause,
+    /// The part in which `next` had been launched already.
+    queued_ns: u64,
     next: String,
     #[serde(flatten)]
     activity: Activity,
@@ -99,6 +101,7 @@ fn long_gaps(trace: &Trace, longest: Largest<Gap>) -> Vec<LongGap> {
         at_ns: since_start(trace, gap.span.start),
         idle_ns: gap.idle_ns(),
         cause: gap.cause,
+        queued_ns: gap.queued_ns(trace),
         next: trace.text(trace.work(gap.next).name).to_owned(),
         activity,
     };
@@ -205,11 +208,15 @@ impl Answer for IdleAnswer {
             .time("idle", |gap| gap.idle_ns)
             .time("at", |gap| gap.at_ns)
             .text("cause", cause)
+            .time("queued", |gap| self.has_calls.then_some(gap.queued_ns))
             .column("the host was in", Layout::Text, |gap| {
                 gap.activity.describe(gap.idle_ns)
             })
             .kernel("next", |gap| gap.next.as_str());
-        page.table("Longest gaps", longest);
+        page.table(
+            "Longest gaps; queued is the part after the next event's launch",
+            longest,
+        );
         page
     }
 

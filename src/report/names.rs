@@ -27,6 +27,7 @@ pub fn shorten(name: &str, width: usize) -> String {
     if name.width() <= width {
         return name.to_owned();
     }
+    let name = &crate::trace::demangle(name);
     let bare = without_parameters(name.strip_prefix("void ").unwrap_or(name));
     if bare.width() <= width {
         return bare.to_owned();

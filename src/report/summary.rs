@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::check::{JobVerdict, ProcessVerdict};
 use super::collectives::{self, Collectives};
-use super::findings::{Evidence, Finding};
+use super::findings::{Evidence, Finding, findings};
 use super::page::{Block, Shade};
 use super::timeline::{Split, Union};
 use super::units::{bytes, count, counted, percent, time};
@@ -248,7 +248,7 @@ impl View for Summary {
             graphs: Rows::largest(graphs, self.top.or(Some(TOP_GRAPHS)), |g| {
                 (g.total_ns, g.launches)
             }),
-            findings: evidence.findings(&gpu_time, late_rank.as_ref()),
+            findings: findings(&evidence, &gpu_time, late_rank.as_ref()),
         }
     }
 }

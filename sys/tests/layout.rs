@@ -51,11 +51,16 @@ fn records() -> BTreeMap<String, Vec<(String, String)>> {
         let (name, body) = rest.split_once("\n}")?.0.split_once(" {")?;
         let members = body.split("pub ").filter_map(|member| {
             let (name, kind) = member.split_once(':')?;
-            Some((name.to_owned(), kind.trim().trim_end_matches(',').to_owned()))
+            Some((
+                name.to_owned(),
+                kind.trim().trim_end_matches(',').to_owned(),
+            ))
         });
         Some((name.to_owned(), members.collect::<Vec<_>>()))
     });
-    declarations.filter(|(name, _)| name != "ncclComm").collect()
+    declarations
+        .filter(|(name, _)| name != "ncclComm")
+        .collect()
 }
 
 /// The C paths of a record's members, through those whose types have no name.
@@ -65,7 +70,13 @@ fn member_paths(records: &BTreeMap<String, Vec<(String, String)>>, record: &str)
         if kind.contains("__bindgen_ty") {
             let inner = member_paths(records, kind).into_iter();
             let is_anonymous = name.starts_with("__bindgen_anon");
-            paths.extend(inner.map(|path| if is_anonymous { path } else { format!("{name}.{path}") }));
+            paths.extend(inner.map(|path| {
+                if is_anonymous {
+                    path
+                } else {
+                    format!("{name}.{path}")
+                }
+            }));
         } else if !name.starts_with('_') && name != "opaque" {
             paths.push(name.trim_end_matches('_').to_owned());
         }
@@ -82,7 +93,8 @@ fn probes() -> Vec<String> {
         let paths = member_paths(&records, record).into_iter();
         probes.extend(paths.map(|path| format!("MEMBER({name}, {path})")));
     }
-    let name_in = |text: &'static str, end: char| text.split_once(end).map_or(text, |parts| parts.0);
+    let name_in =
+        |text: &'static str, end: char| text.split_once(end).map_or(text, |parts| parts.0);
     let mut implemented = "";
     for line in BINDINGS.lines() {
         if let Some(rest) = line.strip_prefix("pub const ") {
@@ -101,14 +113,27 @@ fn probes() -> Vec<String> {
 }
 
 /// Compiles and runs the probes; the error is the compiler's.
-fn measure(label: &str, header: &str, include: &Path, probes: &[String]) -> Result<Numbers, String> {
-    let mut source = format!("#include \"{}/abi/{header}\"\n{PRELUDE}", env!("CARGO_MANIFEST_DIR"));
+fn measure(
+    label: &str,
+    header: &str,
+    include: &Path,
+    probes: &[String],
+) -> Result<Numbers, String> {
+    let mut source = format!(
+        "#include \"{}/abi/{header}\"\n{PRELUDE}",
+        env!("CARGO_MANIFEST_DIR")
+    );
     writeln!(source, "int main(void) {{\n{}\n}}", probes.join("\n")).unwrap();
     let program = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(label);
     fs::write(program.with_extension("c"), source).unwrap();
     let compiler = Command::new(env::var_os("CC").unwrap_or("cc".into()))
         .args(["-w", headers::PLATFORM, "-I"])
-        .args([include, &program.with_extension("c"), Path::new("-o"), &program])
+        .args([
+            include,
+            &program.with_extension("c"),
+            Path::new("-o"),
+            &program,
+        ])
         .output()
         .expect("there is a C compiler");
     if !compiler.status.success() {
@@ -116,7 +141,9 @@ fn measure(label: &str, header: &str, include: &Path, probes: &[String]) -> Resu
     }
     let printed = String::from_utf8(Command::new(&program).output().unwrap().stdout).unwrap();
     let lines = printed.lines().filter_map(|line| line.split_once('='));
-    Ok(lines.map(|(name, value)| (name.into(), value.parse().unwrap())).collect())
+    Ok(lines
+        .map(|(name, value)| (name.into(), value.parse().unwrap()))
+        .collect())
 }
 
 fn report(message: &str) {
@@ -148,9 +175,15 @@ fn the_declaration_and_its_bindings_have_the_published_sizes() {
         rocprofiler_buffer_tracing_scratch_memory_record_t: 96,
         rocprofiler_counter_record_t: 40,
     }
-    assert_eq!(numbers["offset rocprofiler_callback_tracing_record_t, payload"], 56);
+    assert_eq!(
+        numbers["offset rocprofiler_callback_tracing_record_t, payload"],
+        56
+    );
     assert_eq!(numbers["offset rocprofiler_record_header_t, kind"], 4);
-    assert_eq!(numbers["bit rocprofiler_counter_info_v0_t, is_derived"], 40 * 8 + 1);
+    assert_eq!(
+        numbers["bit rocprofiler_counter_info_v0_t, is_derived"],
+        40 * 8 + 1
+    );
 }
 
 #[test]
@@ -190,5 +223,9 @@ fn the_portable_bindings_agree_with_the_installed_headers() {
         .map(|(name, value)| format!("{name}: {value} here, {} in the SDK", theirs[name]))
         .collect();
     assert!(differences.is_empty(), "{}", differences.join("\n"));
-    report(&format!("compared {} numbers with {}", ours.len(), include.display()));
+    report(&format!(
+        "compared {} numbers with {}",
+        ours.len(),
+        include.display()
+    ));
 }

@@ -36,13 +36,22 @@ fn the_list_has_every_name_of_the_struct() {
     };
     let text = fs::read_to_string(path).unwrap();
     let cells = text.lines().filter_map(|row| row.split('|').nth(2));
-    let names = cells.flat_map(|cell| cell.split(',')).filter_map(|name| name.split_whitespace().next());
-    let wanted: BTreeSet<_> = names.filter(|name| !["names", "aliases", "---"].contains(name)).collect();
-    assert_eq!(NAMES.iter().map(|names| names.0).collect::<BTreeSet<_>>(), wanted);
+    let names = cells
+        .flat_map(|cell| cell.split(','))
+        .filter_map(|name| name.split_whitespace().next());
+    let wanted: BTreeSet<_> = names
+        .filter(|name| !["names", "aliases", "---"].contains(name))
+        .collect();
+    assert_eq!(
+        NAMES.iter().map(|names| names.0).collect::<BTreeSet<_>>(),
+        wanted
+    );
 }
 
 fn sources(folder: &Path) -> String {
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let paths = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let read = |path: &Path| fs::read_to_string(path).unwrap_or_else(|_| sources(path));
     paths.map(|path| read(&path)).collect()
 }
@@ -52,7 +61,10 @@ fn a_name_that_is_spelt_differently_can_be_searched_for() {
     let source = sources(&support::project_root().join("src/backend"));
     for (name, counterpart) in NAMES {
         let is_same = counterpart.split("::").any(|part| part.trim() == *name);
-        assert!(is_same || source.contains(&format!("\"{name}\"")), "{name} is no item's alias");
+        assert!(
+            is_same || source.contains(&format!("\"{name}\"")),
+            "{name} is no item's alias"
+        );
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Digest, Group, Series};
+use super::{Digest, Group, Part, Series};
 use crate::trace::Span;
 
 /// One collective on every rank that took part: the process's place in the job, and its times.
@@ -40,26 +40,50 @@ pub fn meetings(digests: &[Digest]) -> Vec<Meeting> {
             continue;
         }
         let series = aligned(members, digests);
-        for turn in 0..series.iter().map(|parts| parts.len()).min().unwrap_or(0) {
-            if series
+        let processes: Vec<_> = members.iter().map(|member| member.0).collect();
+        let is_same_order = |parts: &&[Part]| parts.iter().zip(series[0]).all(|(a, b)| a.0 == b.0);
+        if series.iter().all(is_same_order) {
+            let turns = series.iter().map(|parts| parts.len()).min().unwrap_or(0);
+            meetings.extend((0..turns).map(|turn| meeting(&processes, &series, turn)));
+        } else {
+            meetings.extend(simultaneous(&processes, series, digests));
+        }
+    }
+    meetings
+}
+
+fn meeting(processes: &[usize], series: &[&[Part]], turn: usize) -> Meeting {
+    let spans = series.iter().map(|parts| parts[turn].1);
+    processes.iter().copied().zip(spans).collect()
+}
+
+/// For ranks that lack different operations: matches those that ran on all at the same moment.
+fn simultaneous(processes: &[usize], mut series: Vec<&[Part]>, digests: &[Digest]) -> Vec<Meeting> {
+    let mut meetings = Vec::new();
+    while series.iter().all(|parts| !parts.is_empty()) {
+        let next = || {
+            processes
                 .iter()
-                .any(|parts| parts[turn].0 != series[0][turn].0)
-            {
-                break;
-            }
-            let parts = members.iter().zip(&series);
-            meetings.push(
-                parts
-                    .map(|(member, parts)| (member.0, parts[turn].1))
-                    .collect(),
-            );
+                .zip(&series)
+                .map(|(&p, parts)| (&digests[p], parts[0]))
+        };
+        let ends = next()
+            .map(|(digest, part)| digest.wall(part.1.end))
+            .zip(0..);
+        let (first_end, first) = ends.min().unwrap_or_default();
+        let name = series[first][0].0;
+        if next().all(|(digest, part)| part.0 == name && digest.wall(part.1.start) <= first_end) {
+            meetings.push(meeting(processes, &series, 0));
+            series.iter_mut().for_each(|parts| *parts = &parts[1..]);
+        } else {
+            series[first] = &series[first][1..];
         }
     }
     meetings
 }
 
 /// Where ranks began recording at different points, drops what ended before the last one began.
-fn aligned<'a>(members: &[(usize, &'a Series)], digests: &[Digest]) -> Vec<&'a [(u64, Span)]> {
+fn aligned<'a>(members: &[(usize, &'a Series)], digests: &[Digest]) -> Vec<&'a [Part]> {
     let all = members.iter().map(|(_, series)| &series.parts[..]);
     if all
         .clone()
@@ -67,13 +91,13 @@ fn aligned<'a>(members: &[(usize, &'a Series)], digests: &[Digest]) -> Vec<&'a [
     {
         return all.collect();
     }
-    let wall = |process: usize, time: u64| i128::from(time) + digests[process].wall_clock_offset;
+
     let starts = members
         .iter()
-        .map(|&(p, series)| wall(p, series.parts[0].1.start));
+        .map(|&(p, series)| digests[p].wall(series.parts[0].1.start));
     let last_start = starts.max().unwrap_or_default();
     let rest = |&(process, series): &(usize, &'a Series)| {
-        let is_early = |part: &&(u64, Span)| wall(process, part.1.end) < last_start;
+        let is_early = |part: &&Part| digests[process].wall(part.1.end) < last_start;
         &series.parts[series.parts.iter().take_while(is_early).count()..]
     };
     members.iter().map(rest).collect()

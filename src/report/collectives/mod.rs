@@ -41,12 +41,15 @@ enum Group {
     Unknown,
 }
 
-/// One rank's collectives on one communicator: a hash of each one's name, and its times.
+/// A hash of a collective's name, and its times on one rank.
+type Part = (u64, Span);
+
+/// One rank's collectives on one communicator.
 struct Series {
     group: Group,
     communicator: Option<u64>,
     ranks: Option<u32>,
-    parts: Vec<(u64, Span)>,
+    parts: Vec<Part>,
 }
 
 #[derive(Serialize)]
@@ -95,13 +98,18 @@ pub struct Rank {
 }
 
 impl Digest {
+    fn wall(&self, time: u64) -> i128 {
+        i128::from(time) + self.wall_clock_offset
+    }
+
     pub fn of(trace: &Trace, split: Split) -> Self {
         let (operations, is_on_gpu) = operations::find(trace);
         let mut durations: BTreeMap<(Text, _, _), Distribution> = BTreeMap::new();
         let mut series: Vec<Series> = Vec::new();
         for operation in operations {
             let arguments = operation.arguments;
-            let (bytes, ranks) = (arguments.map(|a| a.bytes), arguments.and_then(|a| a.ranks));
+            let bytes = arguments.map(|a| a.bytes).filter(|&bytes| bytes > 0);
+            let ranks = arguments.and_then(|a| a.ranks);
             let kind = durations.entry((operation.name, bytes, ranks)).or_default();
             kind.add(operation.span.duration());
             if !operation.is_collective {
