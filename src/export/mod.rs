@@ -2,9 +2,9 @@
 
 mod file;
 mod json;
-mod kinds;
+pub mod kinds;
 mod names;
-mod naming;
+pub mod naming;
 mod stats;
 mod view;
 

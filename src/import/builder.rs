@@ -46,6 +46,10 @@ impl Builder {
         builder
     }
 
+    pub fn known_agent(&self, kind: AgentKind, number: u32) -> Option<AgentId> {
+        self.agents.get(&(kind, number)).copied()
+    }
+
     /// An agent of which the file gives only a number.
     pub fn numbered_agent(&mut self, kind: AgentKind, number: u32) -> AgentId {
         *self.agents.entry((kind, number)).or_insert_with(|| {
@@ -123,7 +127,7 @@ impl Builder {
     }
 
     /// The launch of a known exec by the origin's call.
-    pub fn graph_launch(&mut self, exec_id: u64, origin: Origin) -> GraphLaunchId {
+    fn graph_launch(&mut self, exec_id: u64, origin: Origin) -> GraphLaunchId {
         let key = (origin.correlation, exec_id);
         if let Some(&launch) = self.graph_launches.get(&key) {
             return launch;
@@ -133,9 +137,14 @@ impl Builder {
         launch
     }
 
-    pub fn graph_launch_mut(&mut self, exec_id: u64, origin: Origin) -> &mut GraphLaunch {
-        let launch = self.graph_launch(exec_id, origin);
-        &mut self.trace.graph_launches[launch]
+    /// A launch that has a record of its own, which knows better than its kernels do.
+    pub fn stated_launch(&mut self, exec_id: u64, origin: Origin, span: Span) -> &mut GraphLaunch {
+        let id = self.graph_launch(exec_id, origin);
+        let launch = &mut self.trace.graph_launches[id];
+        let known = &mut self.trace.origins[launch.origin];
+        (known.tid, known.stream) = (origin.tid, origin.stream.or(known.stream));
+        (launch.start, launch.end) = (span.start, span.end);
+        launch
     }
 
     pub fn is_empty(&self) -> bool {
@@ -171,6 +180,7 @@ impl Builder {
         if credit_hip_calls(&mut self.trace) {
             self.trace.finish();
         }
+        credit_ranges(&mut self.trace);
     }
 
     pub fn finish(mut self) -> Trace {
@@ -254,4 +264,28 @@ fn credit_hip_calls(trace: &mut Trace) -> bool {
         }
     }
     is_changed
+}
+
+/// Where calls were not traced, the SDK gives GPU work the id of the range that it was launched in.
+fn credit_ranges(trace: &mut Trace) {
+    let is_callless = |origin: &Origin| origin.call.is_none() && origin.correlation != 0;
+    if !trace.origins.iter().any(is_callless) {
+        return;
+    }
+    let ranges = trace
+        .host
+        .iter()
+        .filter(|event| event.domain.is_labelled() && event.correlation != 0);
+    let mut labels: Vec<(u64, Text)> = ranges
+        .map(|range| (range.correlation, range.name))
+        .collect();
+    labels.sort_unstable();
+    for origin in trace
+        .origins
+        .iter_mut()
+        .filter(|origin| is_callless(origin))
+    {
+        let found = labels.binary_search_by_key(&origin.correlation, |&(id, _)| id);
+        origin.range = origin.range.or(found.ok().map(|index| labels[index].1));
+    }
 }

@@ -23,7 +23,7 @@ pub fn discover(paths: &[PathBuf]) -> Result<Inputs, Error> {
         return Err(search.best_refusal.map_or_else(nothing, |(_, error)| error));
     }
     let notes = &mut search.inputs.notes;
-    found = runs::once_each(found, notes);
+    found = runs::once_each(runs::gather_tables(found), notes);
     found = runs::newest_in_each_folder(found, paths, notes);
     Ok(search.finish(found))
 }

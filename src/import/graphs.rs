@@ -73,7 +73,7 @@ fn add_unstated_launches(trace: &mut Trace) {
     }
 }
 
-/// Where the call is missing: only a graph launch runs several of the app's kernels under one id.
+/// Where the id is no call's or range's: only a graph launch runs several of the app's kernels under one.
 fn callless_launches(trace: &Trace) -> Vec<u64> {
     let is_apps_kernel = |event: &&GpuEvent| {
         let work = trace.work(event);
@@ -81,7 +81,7 @@ fn callless_launches(trace: &Trace) -> Vec<u64> {
     };
     let is_callless = |event: &&GpuEvent| {
         let origin = trace.origin(event);
-        origin.call.is_none() && origin.correlation != 0
+        origin.call.is_none() && origin.range.is_none() && origin.correlation != 0
     };
     let kernels = trace.gpu.iter().filter(is_callless).filter(is_apps_kernel);
     let mut ids: Vec<u64> = kernels

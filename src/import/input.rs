@@ -81,6 +81,10 @@ impl Input {
         &self.buffer[self.start..]
     }
 
+    pub fn is_gzipped(&self) -> bool {
+        self.gzipped
+    }
+
     pub fn offset(&self) -> u64 {
         self.offset
     }

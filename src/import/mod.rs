@@ -13,6 +13,7 @@ mod number;
 mod parallel;
 mod passes;
 mod recognize;
+mod rocprofv3;
 mod runs;
 
 use std::fmt::Display;
@@ -20,7 +21,7 @@ use std::path::{Path, PathBuf};
 
 pub use discover::{discover, discover_run};
 
-use crate::trace::{Process, SourceFormat, Trace};
+use crate::trace::{Process, SourceFormat, Trace, load};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {cause}", path.display())]
@@ -89,7 +90,10 @@ impl Source {
         let path = self.path();
         let mut traces = match self.format() {
             SourceFormat::Kineto => vec![kineto::load(path)?],
-            _ => return Err(Error::new(path, "this format cannot be read yet")),
+            SourceFormat::Spool => vec![load::load(path).map_err(|error| Error::new(path, error))?],
+            SourceFormat::Json => rocprofv3::results::load(path)?,
+            SourceFormat::Csv => rocprofv3::csv::load(&self.files)?,
+            SourceFormat::Rocpd => rocprofv3::rocpd::load(path)?,
         };
         for pass in &self.later_passes {
             let mut later = pass.load()?.into_iter();

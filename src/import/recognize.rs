@@ -5,7 +5,9 @@ use std::path::Path;
 use super::input::Input;
 use super::json::{Damage, Fault, Stream};
 use super::kineto;
-use crate::trace::{Process, SourceFormat};
+use super::rocprofv3::{csv, results, rocpd};
+use crate::spool::is_spool;
+use crate::trace::{Process, SourceFormat, load};
 
 pub enum Content {
     Trace(Box<Header>),
@@ -26,6 +28,8 @@ pub struct Header {
     pub guid: Option<String>,
     /// A thread of the process, for files without a pid.
     pub tid: u32,
+    /// What a CSV file lists; `None` if it has no events.
+    pub table: Option<csv::Table>,
 }
 
 impl Header {
@@ -33,6 +37,14 @@ impl Header {
         let mut header = Self::default();
         header.process.format = format;
         header
+    }
+
+    /// The pid or else a thread's id, which is the pid for the main thread.
+    pub fn likely_pid(&self) -> u32 {
+        match self.process.pid {
+            0 => self.tid,
+            pid => pid,
+        }
     }
 }
 
@@ -58,6 +70,22 @@ pub fn recognize(path: &Path) -> Content {
         Err(error) => return Content::Damaged(error.to_string()),
     };
     let head = input.window();
+    if is_spool(head) {
+        return match load::peek(path) {
+            _ if input.is_gzipped() => {
+                Content::Damaged("a gzipped spool; unpack it first".to_owned())
+            }
+            Ok(process) => Header {
+                process,
+                ..Header::default()
+            }
+            .into(),
+            Err(error) => Content::Damaged(error.to_string()),
+        };
+    }
+    if head.starts_with(rocpd::MAGIC) {
+        return rocpd::peek(path);
+    }
     if head.starts_with(b"PAR1") {
         return Content::LookAlike(PARQUET);
     }
@@ -68,18 +96,20 @@ pub fn recognize(path: &Path) -> Content {
         return Content::Other(format!("{archive}; unpack it first"));
     }
     match head.trim_ascii_start() {
-        [] => Content::Other(
-            input
-                .failure()
-                .unwrap_or_else(|| "the file is empty".to_owned()),
-        ),
+        [] => match (input.failure(), csv::empty(path)) {
+            (None, Some(header)) => header.into(),
+            (failure, _) => {
+                Content::Other(failure.unwrap_or_else(|| "the file is empty".to_owned()))
+            }
+        },
         [b'{' | b'[', ..] => {
             recognize_json(&mut Stream::new(input)).unwrap_or_else(|damage| match damage.fault {
                 Fault::Limit(_) => Content::Other(damage.to_string()),
                 _ => Content::Other(format!("{damage}, before anything that marks a trace")),
             })
         }
-        _ => Content::not_a_trace(),
+        _ if head.contains(&0) => Content::not_a_trace(),
+        _ => csv::peek(input),
     }
 }
 
@@ -91,6 +121,7 @@ fn recognize_json(stream: &mut Stream) -> Result<Content, Damage> {
     stream.enter(b'{')?;
     while let Some(key) = stream.next_key()? {
         match key.as_str() {
+            results::ROOT => return Ok(results::peek(stream).into()),
             "traceEvents" => return kineto::peek(stream, kineto),
             _ => kineto.read(&key, stream)?,
         }

@@ -9,6 +9,8 @@ use foldhash::{HashMap, HashSet};
 
 use super::Source;
 use super::recognize::Header;
+use super::rocprofv3::csv;
+use crate::settings::SpoolName;
 use crate::trace::{Process, SourceFormat};
 
 #[derive(Debug)]
@@ -30,19 +32,71 @@ pub fn plain_name(path: &Path) -> String {
     name.strip_suffix(".gz").unwrap_or(&name).to_owned()
 }
 
+fn stem(path: &Path, header: &Header) -> PathBuf {
+    let name = plain_name(path);
+    let prefix = match header.process.format {
+        SourceFormat::Spool => {
+            SpoolName::parse(path).map(|name| format!("{}_", name.prefix.display()))
+        }
+        // Renamed files of one process still belong together.
+        SourceFormat::Csv => csv::prefix(&name).map(str::to_owned).or_else(|| {
+            Some(header.likely_pid())
+                .filter(|&pid| pid != 0)
+                .map(|pid| format!("*{pid}"))
+        }),
+        _ => ["results.json", "results.db"]
+            .iter()
+            .find_map(|ending| name.strip_suffix(ending))
+            .map(str::to_owned),
+    };
+    path.with_file_name(prefix.unwrap_or(name) + "*")
+}
+
+/// Makes one candidate of the CSV files under each name. Those without events are kept only if
+/// there is nothing else: every helper process leaves a list of agents.
+pub fn gather_tables(candidates: Vec<Candidate>) -> Vec<Candidate> {
+    let (mut tables, mut gathered): (Vec<_>, Vec<_>) = candidates
+        .into_iter()
+        .partition(|candidate| candidate.process().format == SourceFormat::Csv);
+    let order = |file: &Candidate| {
+        (
+            file.stem.clone(),
+            file.header.table.is_none(),
+            file.header.table,
+            file.process().start,
+            file.likely_pid(),
+        )
+    };
+    tables.sort_by_cached_key(order);
+    // Such as a file and its gzipped copy.
+    tables.dedup_by(|next, kept| next.process().start != 0 && order(next) == order(kept));
+    tables.dedup_by(|next, kept| {
+        let is_same_name = next.stem == kept.stem;
+        if is_same_name {
+            kept.files.append(&mut next.files);
+            kept.folder = kept.folder.and(next.folder);
+            kept.bytes += next.bytes;
+            kept.modified = kept.modified.max(next.modified);
+        }
+        is_same_name
+    });
+    if !gathered.is_empty() || tables.iter().any(|group| group.header.table.is_some()) {
+        tables.retain(|group| group.header.table.is_some() || group.folder.is_none());
+    }
+    gathered.extend(tables);
+    gathered
+}
+
 impl Candidate {
     pub fn new(path: &Path, header: Header, folder: Option<usize>) -> Self {
-        let name = plain_name(path);
-        let endings = ["results.json", "results.db"];
-        let prefix = endings.iter().find_map(|ending| name.strip_suffix(ending));
         let file = path.metadata().ok();
         let modified = |file: &std::fs::Metadata| {
             i128::from(file.mtime()) * 1_000_000_000 + i128::from(file.mtime_nsec())
         };
         Self {
             files: vec![path.to_owned()],
+            stem: stem(path, &header),
             header,
-            stem: path.with_file_name(format!("{}*", prefix.unwrap_or(&name))),
             folder,
             bytes: file.as_ref().map_or(0, |file| file.len()),
             modified: file.as_ref().map_or(0, modified),
@@ -73,12 +127,8 @@ impl Candidate {
         }
     }
 
-    /// The pid or else a thread's id, which is the pid for the main thread.
     fn likely_pid(&self) -> u32 {
-        match self.process().pid {
-            0 => self.header.tid,
-            pid => pid,
-        }
+        self.header.likely_pid()
     }
 
     /// Whether anything in the two headers shows them to be of different processes.
@@ -151,7 +201,10 @@ pub fn once_each(mut candidates: Vec<Candidate>, notes: &mut Vec<String>) -> Vec
     kept.sort_by_key(|candidate| Reverse(candidate.modified));
     let mut stems = HashSet::default();
     kept.retain(|candidate| {
-        let is_stale = !stems.insert(candidate.stem.clone()) && candidate.folder.is_some();
+        // Spools have run ids, and many share a name.
+        let is_spool = candidate.process().format == SourceFormat::Spool;
+        let is_stale =
+            !stems.insert(candidate.stem.clone()) && candidate.folder.is_some() && !is_spool;
         if is_stale {
             let path = candidate.files[0].display();
             notes.push(format!(

@@ -77,6 +77,12 @@ impl Writer<'_> {
         json.number("init_time", process.start);
         json.number("fini_time", process.end);
         json.field("command", &process.command);
+        // Repeated here so that a folder can be sorted out from the start of each file.
+        json.key("rocscope").object(|json| {
+            json.optional("rank", process.rank);
+            json.optional("run_id", process.run_id.as_ref());
+            json.optional("wall_clock_offset", process.wall_clock_offset);
+        });
         let config = json.key("config");
         config.object(|json| config::output(json, self.view.options, self.prefix));
     }

@@ -215,6 +215,27 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
+    /// The named members of an object, each as by [`handle`](Self::handle).
+    pub fn fields<const N: usize>(&mut self, names: [&[u8]; N]) -> Result<[Scalar<'a>; N], Fault> {
+        let mut fields = [Scalar::default(); N];
+        self.object(
+            |key, cursor| match names.iter().position(|&name| name == key) {
+                Some(index) => cursor.handle().map(|value| fields[index] = value),
+                None => cursor.skip(),
+            },
+        )?;
+        Ok(fields)
+    }
+
+    /// A scalar, which the SDK may wrap as `{"handle": N}`.
+    #[inline]
+    pub fn handle(&mut self) -> Result<Scalar<'a>, Fault> {
+        match self.peek()? {
+            b'{' => self.fields([b"handle"]).map(|[handle]| handle),
+            _ => self.scalar(),
+        }
+    }
+
     /// `[x, y, z]` or `{"x": …}`, with zeros for what is missing.
     pub fn triple(&mut self) -> Result<[u32; 3], Fault> {
         let mut triple = [0; 3];

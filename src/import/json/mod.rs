@@ -63,7 +63,7 @@ impl Stream {
                     return Ok(value);
                 }
                 Err(Fault::End) if available >= RECORD_LIMIT => {
-                    return Err(self.damage(Fault::Limit(TOO_LARGE), 0));
+                    return Err(self.over_limit(TOO_LARGE));
                 }
                 Err(Fault::End) if self.input.fill() => {}
                 Err(Fault::End) => return Err(self.damage(Fault::End, available)),
@@ -78,6 +78,10 @@ impl Stream {
             offset: self.offset() + ahead as u64,
             failure: self.input.failure(),
         }
+    }
+
+    pub fn over_limit(&self, cause: &'static str) -> Damage {
+        self.damage(Fault::Limit(cause), 0)
     }
 
     pub fn peek(&mut self) -> Result<u8, Damage> {

@@ -28,6 +28,18 @@ impl<'a> Scalar<'a> {
         number::saturating_u32(self.u64())
     }
 
+    pub fn i64(self) -> i64 {
+        number::scaled(self.0, 0).unwrap_or(0) as i64
+    }
+
+    /// Not a number if it is `null`, which is how JSON has to write that.
+    pub fn f64(self) -> f64 {
+        let parsed = str::from_utf8(self.0)
+            .ok()
+            .and_then(|text| text.parse().ok());
+        parsed.unwrap_or(f64::NAN)
+    }
+
     pub fn intern(self, texts: &mut Texts) -> Text {
         texts.intern_bytes(&self.unescaped())
     }

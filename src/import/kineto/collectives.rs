@@ -11,7 +11,7 @@ use foldhash::fast::FixedState;
 
 use crate::import::json::{Cursor, Fault, Scalar};
 use crate::import::number::saturating_u32;
-use crate::trace::{Collective, Detail, DetailId, HostId, Id, Trace};
+use crate::trace::{Argument, Collective, Detail, DetailId, HostId, Id, Trace};
 
 /// How far out from a launch its collective may be.
 const NESTING: usize = 16;
@@ -98,7 +98,13 @@ impl<'a> CollectiveArguments<'a> {
             peer: small(self.peer),
             root: None,
         };
+        let operation = (!self.operation.is_empty()).then(|| Argument {
+            type_name: trace.texts.intern(""),
+            name: trace.texts.intern("Collective name"),
+            value: self.operation.intern(&mut trace.texts),
+        });
         trace.details.intern(Detail {
+            arguments: Vec::from_iter(operation),
             collective: Some(collective),
             ..Detail::default()
         })

@@ -1,0 +1,206 @@
+//! Finds a file's header, and from it what the file holds.
+
+use super::rows::{Rows, Shape};
+
+/// People put titles and notes above a table.
+const LINES_BEFORE_HEADER: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Table {
+    // In the order of reading: rows without a pid are placed by the threads of those with one.
+    Agents,
+    Calls,
+    Counters,
+    Kernels,
+    GraphLaunches,
+    Copies,
+    Allocations,
+    Scratch,
+}
+
+macro_rules! columns {
+    ($($column:ident: $($name:literal)|+,)*) => {
+        #[derive(Clone, Copy)]
+        pub enum Column { $($column),* }
+
+        /// Each column's names, the usual one first.
+        const NAMES: &[&[&str]] = &[$(&[$($name),+]),*];
+    };
+}
+
+columns! {
+    Guid: "Guid",
+    Kind: "Kind",
+    Domain: "Domain",
+    Function: "Function",
+    Operation: "Operation",
+    Direction: "Direction",
+    Pid: "Process_Id",
+    Tid: "Thread_Id",
+    Correlation: "Correlation_Id",
+    Start: "Start_Timestamp",
+    End: "End_Timestamp",
+    Agent: "Agent_Id",
+    Source: "Source_Agent_Id",
+    Destination: "Destination_Agent_Id",
+    Queue: "Queue_Id",
+    Stream: "Stream_Id",
+    DispatchId: "Dispatch_Id",
+    KernelId: "Kernel_Id",
+    KernelName: "Kernel_Name",
+    GroupSegment: "LDS_Block_Size" | "Group_Segment_Size",
+    PrivateSegment: "Scratch_Size" | "Private_Segment_Size",
+    Vgprs: "VGPR_Count",
+    AccumVgprs: "Accum_VGPR_Count",
+    Sgprs: "SGPR_Count",
+    WorkgroupX: "Workgroup_Size_X" | "Workgroup_Size",
+    WorkgroupY: "Workgroup_Size_Y",
+    WorkgroupZ: "Workgroup_Size_Z",
+    GridX: "Grid_Size_X" | "Grid_Size",
+    GridY: "Grid_Size_Y",
+    GridZ: "Grid_Size_Z",
+    GraphExec: "Graph_Exec_Id",
+    GraphNode: "Graph_Node_Id",
+    DispatchCount: "Kernel_Dispatch_Count",
+    Bytes: "Allocation_Size" | "Bytes",
+    Address: "Address",
+    ScratchFlags: "Alloc_Flags",
+    CounterName: "Counter_Name",
+    CounterValue: "Counter_Value",
+    AgentType: "Agent_Type",
+}
+
+impl Column {
+    pub fn name(self) -> &'static str {
+        NAMES[self as usize][0]
+    }
+}
+
+pub struct Layout {
+    pub table: Table,
+    pub shape: Shape,
+    pub headings: Vec<String>,
+    indexes: Vec<Option<usize>>,
+}
+
+pub enum Refusal {
+    LookAlike(&'static str),
+    Lacks(Column),
+    Unknown,
+}
+
+const STATISTICS: &str = "a statistics CSV, which has totals but no events; give rocscope the run's *_trace.csv, JSON or rocpd";
+const ROCPROF: &str =
+    "a CSV from rocprof v1 or v2, not from rocprofv3; record the program again with `rocscope run`";
+const WIDE: &str =
+    "a table with a column for each counter; give rocscope the counter_collection.csv beside it";
+const PC_SAMPLES: &str = "a CSV of PC samples, which rocscope doesn't read";
+
+/// Case, blanks and underscores vary between versions and editors.
+fn is_same_name(a: &str, b: &str) -> bool {
+    let letters = |name| {
+        str::bytes(name)
+            .filter(u8::is_ascii_alphanumeric)
+            .map(|byte| byte.to_ascii_lowercase())
+    };
+    letters(a).eq(letters(b))
+}
+
+impl Layout {
+    /// Leaves `rows` at the header.
+    pub fn find(rows: &mut Rows) -> Result<Self, Refusal> {
+        let shapes = b",;\t|".map(|delimiter| Shape {
+            delimiter,
+            columns: 0,
+            free_text: None,
+        });
+        for _ in 0..LINES_BEFORE_HEADER {
+            if rows.advance(shapes[0]) != Ok(true) {
+                break;
+            }
+            for shape in shapes {
+                if rows.split(shape) == Ok(true) && !rows.is_malformed {
+                    match Self::of_header(rows, shape.delimiter) {
+                        Err(Refusal::Unknown) => {}
+                        known => return known,
+                    }
+                }
+            }
+        }
+        Err(Refusal::Unknown)
+    }
+
+    fn of_header(rows: &Rows, delimiter: u8) -> Result<Self, Refusal> {
+        let heading = |index| String::from_utf8_lossy(rows.raw(index).trim_ascii()).into_owned();
+        let headings: Vec<String> = (0..rows.len()).map(heading).collect();
+        let find = |name: &&str| {
+            headings
+                .iter()
+                .position(|heading| is_same_name(heading, name))
+        };
+        let indexes: Vec<_> = NAMES
+            .iter()
+            .map(|names| names.iter().find_map(find))
+            .collect();
+        let has = |column: Column| indexes[column as usize].is_some();
+        let names = |name| find(&name).is_some();
+        let table = match () {
+            () if names("TotalDurationNs") || (names("Calls") && names("Name")) => {
+                return Err(Refusal::LookAlike(STATISTICS));
+            }
+            () if names("GPU_ID") && has(Column::KernelName) => {
+                return Err(Refusal::LookAlike(ROCPROF));
+            }
+            () if names("Sample_Timestamp") => return Err(Refusal::LookAlike(PC_SAMPLES)),
+            () if has(Column::AgentType) && names("Node_Id") => Table::Agents,
+            () if has(Column::Domain) && has(Column::Function) => Table::Calls,
+            () if has(Column::CounterName) && has(Column::KernelName) => Table::Counters,
+            () if has(Column::KernelName) && has(Column::Pid) && !has(Column::Kind) => {
+                return Err(Refusal::LookAlike(WIDE));
+            }
+            () if has(Column::KernelName) && (has(Column::Kind) || has(Column::Start)) => {
+                Table::Kernels
+            }
+            () if has(Column::DispatchCount) => Table::GraphLaunches,
+            () if has(Column::Direction) && has(Column::Source) => Table::Copies,
+            () if has(Column::Operation) && has(Column::ScratchFlags) => Table::Scratch,
+            () if has(Column::Operation) && has(Column::Address) && has(Column::Bytes) => {
+                Table::Allocations
+            }
+            () => return Err(Refusal::Unknown),
+        };
+        let needed: &[Column] = match table {
+            Table::Agents => &[],
+            Table::Counters => &[Column::DispatchId, Column::CounterValue],
+            _ => &[Column::Start, Column::End],
+        };
+        if let Some(&missing) = needed.iter().find(|&&column| !has(column)) {
+            return Err(Refusal::Lacks(missing));
+        }
+        let free_text = indexes[Column::KernelName as usize].or(indexes[Column::Function as usize]);
+        let shape = Shape {
+            delimiter,
+            columns: headings.len(),
+            free_text,
+        };
+        Ok(Self {
+            table,
+            shape,
+            headings,
+            indexes,
+        })
+    }
+
+    pub fn index(&self, column: Column) -> Option<usize> {
+        self.indexes[column as usize]
+    }
+
+    /// How many cells a row needs to have all that is read from it.
+    pub fn least_cells(&self) -> usize {
+        self.indexes
+            .iter()
+            .flatten()
+            .max()
+            .map_or(0, |last| last + 1)
+    }
+}

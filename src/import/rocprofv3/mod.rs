@@ -1,0 +1,214 @@
+//! rocprofv3's three formats, which rocscope's own exports extend.
+
+pub mod csv;
+mod names;
+pub mod results;
+pub mod rocpd;
+
+use foldhash::HashMap;
+use serde_json::Value;
+
+use super::builder::{Builder, Run};
+use super::number::saturating_u32;
+use crate::trace::{
+    Agent, AgentId, AgentKind, CounterId, CounterInfo, CounterValue, Direction, DispatchCounters,
+    Flags, KernelLayout, KernelSymbol, Properties, SourceFormat, Span, SymbolId, Text, Trace,
+    Transfer, Work, WorkKind,
+};
+
+/// In one file. Each costs some memory even when it has no events.
+const MOST_PROCESSES: usize = 1 << 16;
+
+/// One process, with the tables that its records refer to by number.
+struct Importer {
+    builder: Builder,
+    agents: HashMap<u64, AgentId>,
+    /// Each kernel's symbol and displayed name.
+    kernels: HashMap<u64, (SymbolId, Text)>,
+    counters: HashMap<u64, CounterId>,
+    counters_by_name: HashMap<String, CounterId>,
+    /// Dispatches that counter records describe. The kernel trace, if any, has them too.
+    counted: Vec<(Work, Run)>,
+}
+
+impl Importer {
+    fn new(format: SourceFormat) -> Self {
+        Self {
+            builder: Builder::new(format),
+            agents: HashMap::default(),
+            kernels: HashMap::default(),
+            counters: HashMap::default(),
+            counters_by_name: HashMap::default(),
+            counted: Vec::new(),
+        }
+    }
+
+    fn trace(&mut self) -> &mut Trace {
+        &mut self.builder.trace
+    }
+
+    fn has_events(&self) -> bool {
+        !self.builder.is_empty() || !self.counted.is_empty()
+    }
+
+    fn add_agent(&mut self, key: u64, agent: Agent) {
+        let id = self.trace().agents.add(agent);
+        self.agents.insert(key, id);
+    }
+
+    fn agent(&self, key: u64) -> Option<AgentId> {
+        self.agents.get(&key).copied()
+    }
+
+    fn add_kernel(&mut self, symbol: KernelSymbol, displayed: Text) {
+        let kernel_id = symbol.kernel_id;
+        let symbol = self.trace().symbols.add(symbol);
+        self.kernels.insert(kernel_id, (symbol, displayed));
+    }
+
+    /// A kernel that the file has no symbol for is named after its id.
+    fn kernel(&mut self, kernel_id: u64) -> (SymbolId, Text) {
+        *self.kernels.entry(kernel_id).or_insert_with(|| {
+            let name = self
+                .builder
+                .trace
+                .texts
+                .intern(&format!("kernel {kernel_id}"));
+            (
+                self.builder
+                    .symbol(kernel_id, name, KernelLayout::default()),
+                name,
+            )
+        })
+    }
+
+    /// Files list a counter once for each GPU that has it.
+    fn add_counter(&mut self, info: CounterInfo) -> CounterId {
+        let (handle, infos) = (info.handle, &mut self.builder.trace.counters.infos);
+        let id = *self
+            .counters_by_name
+            .entry(info.name.clone())
+            .or_insert_with(|| infos.add(info));
+        self.counters.insert(handle, id);
+        id
+    }
+
+    fn counter(&mut self, handle: u64) -> CounterId {
+        self.counters.get(&handle).copied().unwrap_or_else(|| {
+            let name = format!("counter {handle}");
+            self.add_counter(CounterInfo {
+                handle,
+                name,
+                ..CounterInfo::default()
+            })
+        })
+    }
+
+    /// Returns whether this is the first of a run of values for the dispatch.
+    fn add_value(&mut self, dispatch_id: u64, value: CounterValue) -> bool {
+        let dispatches = &mut self.trace().counters.dispatches;
+        if let Some(last) = dispatches
+            .last_mut()
+            .filter(|last| last.dispatch_id == dispatch_id)
+        {
+            last.values.push(value);
+            return false;
+        }
+        dispatches.push(DispatchCounters {
+            dispatch_id,
+            values: vec![value],
+        });
+        true
+    }
+
+    fn copy(&mut self, transfer: Transfer) -> Work {
+        let trace = self.trace();
+        let ends = match transfer.direction {
+            Direction::HostToDevice => [transfer.destination, transfer.source],
+            _ => [transfer.source, transfer.destination],
+        };
+        let mut agents = ends.into_iter().flatten();
+        Work {
+            kind: WorkKind::Copy,
+            agent: agents.find(|&agent| trace.agents[agent].kind == AgentKind::Gpu),
+            name: trace.texts.intern(transfer.direction.name()),
+            dispatch: None,
+            transfer: Some(transfer),
+        }
+    }
+
+    fn add_uncovered_dispatches(&mut self) {
+        if self.counted.is_empty() {
+            return;
+        }
+        let mut traced: Vec<u64> = self
+            .trace()
+            .gpu
+            .iter()
+            .map(|event| event.dispatch_id)
+            .collect();
+        traced.sort_unstable();
+        self.counted.sort_by_key(|(_, run)| run.dispatch_id);
+        self.counted.dedup_by_key(|(_, run)| run.dispatch_id);
+        for (work, mut run) in self.counted.drain(..) {
+            if traced.binary_search(&run.dispatch_id).is_err() {
+                if run.span == Span::default() {
+                    run.flags |= Flags::UNTIMED;
+                }
+                self.builder.add_gpu(work, run);
+            }
+        }
+    }
+
+    fn finish(mut self) -> Trace {
+        self.add_uncovered_dispatches();
+        let dispatches = &mut self.trace().counters.dispatches;
+        dispatches.sort_by_key(|counted| counted.dispatch_id);
+        dispatches.dedup_by(|next, kept| {
+            let is_same = next.dispatch_id == kept.dispatch_id;
+            if is_same {
+                kept.values.append(&mut next.values);
+            }
+            is_same
+        });
+        self.builder.link();
+        self.builder.finish()
+    }
+}
+
+/// From the SDK's agent struct as JSON.
+fn agent_of(properties: Properties) -> Agent {
+    let field = |key: &str| properties.get(key).unwrap_or(&Value::Null);
+    let index = |key: &str| saturating_u32(number(field(key)));
+    Agent {
+        handle: number(field("id")),
+        kind: if *field("type") == 2 {
+            AgentKind::Gpu
+        } else {
+            AgentKind::Cpu
+        },
+        node_id: index("node_id"),
+        logical_node_id: index("logical_node_id"),
+        logical_node_type_id: index("logical_node_type_id"),
+        name: string(field("name")),
+        product_name: string(field("product_name")),
+        properties,
+    }
+}
+
+/// A number or a `{"handle": N}`; 0 for anything else.
+fn number(value: &Value) -> u64 {
+    value.as_u64().or(value["handle"].as_u64()).unwrap_or(0)
+}
+
+fn small(value: &Value) -> Option<u32> {
+    value.as_u64().map(saturating_u32)
+}
+
+fn string(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+fn elements(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
