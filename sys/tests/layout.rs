@@ -87,7 +87,7 @@ fn member_paths(records: &BTreeMap<String, Vec<(String, String)>>, record: &str)
 fn probes() -> Vec<String> {
     let mut probes = Vec::new();
     let records = records();
-    for record in records.keys().filter(|name| !name.contains("__bindgen")) {
+    for record in records.keys().filter(|name| !name.contains("__")) {
         let name = record.replace("hsa_agent_s", "hsa_agent_t");
         probes.push(format!("SIZE({name})"));
         let paths = member_paths(&records, record).into_iter();
