@@ -3,6 +3,8 @@
 
 use std::env;
 use std::fs;
+use std::io;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -92,12 +94,18 @@ fn build_library(target_dir: &Path) -> PathBuf {
     }
     let profile = env::var(PROFILE).unwrap_or_else(|_| "tool".into());
     let target = env::var("TARGET").expect("cargo sets TARGET");
+    let manifest = match Path::new("sys").exists() {
+        true => "Cargo.toml".into(),
+        false => stage_packaged_crate(target_dir).expect("the target folder is writable"),
+    };
     let status = Command::new(env::var_os("CARGO").expect("cargo sets CARGO"))
         .args(["rustc", "--package", "rocscope", "--lib"])
         .args(["--crate-type", "cdylib", "--no-default-features"])
         .args(["--features", "tool", "--profile", &profile])
         .args(["--target", &target, "--target-dir"])
         .arg(target_dir)
+        .arg("--manifest-path")
+        .arg(manifest)
         .env(NESTED, "1")
         // The same bindings, without building bindgen again.
         .env("ROCPROFILER_SDK_BINDINGS", from_sys("BINDINGS"))
@@ -108,4 +116,30 @@ fn build_library(target_dir: &Path) -> PathBuf {
     assert!(status.success(), "building {LIBRARY} failed");
     let folder = if profile == "dev" { "debug" } else { &profile };
     target_dir.join(target).join(folder).join(LIBRARY)
+}
+
+/// A packaged crate takes `sys` from a registry, or from a patch that the nested cargo is not told
+/// of. So the library is built from a stand-in that names the very `sys` of this build, and whose
+/// lock file cargo is free to change. Returns its manifest.
+fn stage_packaged_crate(target_dir: &Path) -> io::Result<PathBuf> {
+    let staged = target_dir.join("crate");
+    if staged.exists() {
+        fs::remove_dir_all(&staged)?;
+    }
+    fs::create_dir_all(&staged)?;
+    for entry in fs::read_dir(env::current_dir()?)? {
+        let entry = entry?;
+        let name = entry.file_name();
+        if name == "Cargo.lock" {
+            fs::write(staged.join(name), fs::read(entry.path())?)?;
+        } else if name != "Cargo.toml" && name != "target" {
+            symlink(entry.path(), staged.join(name))?;
+        }
+    }
+    symlink(from_sys("SOURCE"), staged.join("sys"))?;
+    let additions = "\n[workspace]\nexclude = [\"sys\"]\n\n\
+        [patch.crates-io]\nrocprofiler-sdk-sys = { path = \"sys\" }\n";
+    let manifest = staged.join("Cargo.toml");
+    fs::write(&manifest, fs::read_to_string("Cargo.toml")? + additions)?;
+    Ok(manifest)
 }

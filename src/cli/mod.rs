@@ -4,6 +4,7 @@ mod check;
 mod diff;
 mod flags;
 mod library;
+mod manual;
 mod pause;
 mod report;
 mod run;
@@ -40,6 +41,11 @@ enum Command {
     Resume(pause::ResumeArgs),
     /// Print the path of librocscope.so, for injecting it by hand
     LibPath,
+    /// Print a script that completes rocscope's commands and flags
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    #[command(hide = true)]
+    ManPages { folder: std::path::PathBuf },
 }
 
 pub fn main() -> ExitCode {
@@ -56,6 +62,8 @@ pub fn main() -> ExitCode {
         Command::Pause(args) => pause::pause(args),
         Command::Resume(args) => pause::resume(args),
         Command::LibPath => library::print_path(),
+        Command::Completions { shell } => manual::print_completions(shell),
+        Command::ManPages { folder } => manual::write_man_pages(&folder),
     };
     outcome.unwrap_or_else(|error| terminal::failure(&error))
 }

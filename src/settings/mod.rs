@@ -12,6 +12,8 @@ pub mod paths;
 mod placeholders;
 mod reader;
 pub mod syntax;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 
@@ -80,6 +82,7 @@ impl Settings {
             problems: Vec::new(),
         };
         reader.refuse_unsupported();
+        check_settings_without_effect(&mut reader);
         let counters = Counters::read(&mut reader);
         let (kinds, is_default_trace) = kinds::read(&mut reader, !counters.is_empty());
         let job = Job::read(&reader);
@@ -116,6 +119,20 @@ impl Settings {
             layout,
             job,
             problems: reader.problems,
+        }
+    }
+}
+
+/// A value that rocprofv3 would refuse is a mistake here too.
+fn check_settings_without_effect(reader: &mut Reader) {
+    for setting in ALL
+        .iter()
+        .filter(|setting| setting.section == Section::Compatibility)
+    {
+        match setting.form {
+            Form::Choice(_) => _ = reader.choice(setting),
+            Form::Value(_) => _ = reader.parse(setting, syntax::whole_number),
+            _ => _ = reader.switch(setting),
         }
     }
 }

@@ -1,0 +1,150 @@
+//! Flags become rocprofv3's variables, and mistakes are refused before the app starts.
+
+use super::*;
+
+#[test]
+fn flags_become_the_variables_that_rocprofv3_sets() {
+    let sandbox = Sandbox::new();
+    let flags = "--kernel-trace --marker-trace=no --hsa-amd-trace On -M -T --stats -S -u usec \
+        --summary-groups HIP KERNEL|COPY -A type-relative --minimum-output-data 2 \
+        -P 1:0.5:3 0:2:0 --collection-period-unit msec --kernel-iteration-range 1 3-5 \
+        --disable-signal-handlers --perfetto-buffer-fill-policy ring_buffer -f csv json -o %pid%";
+    let given = variables(launch(&sandbox, flags).env("ROCPROF_OUTPUT_FORMAT", "rocpd"));
+    let expected = [
+        ("KERNEL_TRACE", "1"),
+        ("MARKER_API_TRACE", "0"),
+        ("HSA_AMD_EXT_API_TRACE", "1"),
+        ("DEMANGLE_KERNELS", "0"),
+        ("TRUNCATE_KERNELS", "1"),
+        ("STATS", "1"),
+        ("STATS_SUMMARY", "1"),
+        ("STATS_SUMMARY_UNITS", "usec"),
+        ("STATS_SUMMARY_GROUPS", "HIP##@@##KERNEL|COPY"),
+        ("AGENT_INDEX", "type-relative"),
+        ("MINIMUM_OUTPUT_BYTES", "2048"),
+        ("COLLECTION_PERIOD", "1000000:500000:3;0:2000000:0"),
+        ("KERNEL_FILTER_RANGE", "1, 3-5"),
+        ("SIGNAL_HANDLERS", "0"),
+        ("PERFETTO_BUFFER_FILL_POLICY", "ring_buffer"),
+        ("OUTPUT_FORMAT", "csv,json,rocpd"),
+        ("OUTPUT_FILE_NAME", "%pid%"),
+        ("OUTPUT_PATH", sandbox.root().to_str().unwrap()),
+    ];
+    for (name, value) in expected {
+        assert_eq!(given[&format!("ROCPROF_{name}")], value, "{name}");
+    }
+}
+
+#[test]
+fn a_bad_flag_or_value_is_named() {
+    let cases = [
+        ("--kernel-trac", "--kernel-trace"),
+        ("--kernel-trace=maybe", "--kernel-trace `maybe`"),
+        ("--kernel-include-regex (", "--kernel-include-regex `(`"),
+        (
+            "--kernel-iteration-range a-b",
+            "--kernel-iteration-range `a-b`",
+        ),
+        ("-P 1:2", "--collection-period `1:2`"),
+        (
+            "-P 0:1:1 --selected-regions",
+            "along with --selected-regions",
+        ),
+        ("--keep-last 64", "--keep-last `64`"),
+        ("--sample-interval 0ms", "--sample-interval `0ms`"),
+        ("--pmc A --device-pmc B", "--device-pmc"),
+        ("-u days", "sec, msec, usec, nsec"),
+        ("-f xml", "--output-format `xml`"),
+        ("-f csv otf2", "does not support OTF2"),
+        ("--att", "--att: rocscope does not support thread trace"),
+        ("--att-target-cu=1", "does not support thread trace"),
+        (
+            "--pc-sampling-method host_trap",
+            "does not support PC sampling",
+        ),
+        ("-p 1", "does not support attaching"),
+        ("--perfetto-backend system", "--perfetto-backend"),
+    ];
+    let sandbox = Sandbox::new();
+    for (flags, expected) in cases {
+        assert_says(
+            &refusal(&sandbox, &mut launch(&sandbox, flags), 2),
+            expected,
+        );
+    }
+}
+
+#[test]
+fn a_bad_variable_or_folder_is_named() {
+    let sandbox = Sandbox::new();
+    let line = refusal(
+        &sandbox,
+        launch(&sandbox, "").env("ROCPROF_STATS", "\x1b[2J"),
+        1,
+    );
+    assert_says(&line, "ROCPROF_STATS=");
+    assert!(!line.contains('\x1b'));
+
+    plant(&sandbox, "file", "");
+    for flag in ["-d", "--spool-dir"] {
+        let line = refusal(
+            &sandbox,
+            &mut launch(&sandbox, &format!("{flag} file/out")),
+            1,
+        );
+        assert_says(&line, "file/out: not a directory");
+        assert_says(&line, flag);
+    }
+}
+
+#[test]
+fn an_app_that_cannot_run_is_explained() {
+    let sandbox = Sandbox::new();
+    plant(&sandbox, "here", "#!/bin/sh\n");
+    plant(&sandbox, "broken", "#!/no/such/shell\n");
+    fs::write(sandbox.path("data"), "").unwrap();
+    let cases = [
+        ("--kernel-trace", "no app to run"),
+        ("-- nowhere", "cannot run nowhere: no such program"),
+        ("-- here", "try ./here"),
+        ("-- ./data", "not executable"),
+        ("-- ./broken", "cannot run ./broken"),
+    ];
+    for (words, expected) in cases {
+        let outcome = run(&mut launch(&sandbox, words));
+        assert_eq!(
+            (outcome.status.code(), outcome.stderr.lines().count()),
+            (Some(1), 1),
+            "{outcome:?}"
+        );
+        assert_says(&outcome.stderr, expected);
+    }
+}
+
+#[test]
+fn the_apps_own_flags_are_left_alone() {
+    let outcome = run(&mut launch(&Sandbox::new(), "echo --att -d x -- y")).success();
+    assert_eq!(outcome.stdout, "--att -d x -- y\n");
+}
+
+#[test]
+fn a_run_without_the_tool_says_so_and_leaves_no_file() {
+    let sandbox = Sandbox::new();
+    let outcome = run(&mut launch(&sandbox, "-- true")).success();
+    assert_says(&outcome.stderr, "never loaded");
+    assert_says(&outcome.stderr, "makes no HIP");
+    assert_eq!(fs::read_dir(sandbox.root()).unwrap().count(), 0);
+}
+
+#[test]
+fn a_rank_that_is_left_out_runs_untraced() {
+    let sandbox = Sandbox::new();
+    for (rank, is_traced) in [("0", false), ("2", true), ("8", true), ("9", false)] {
+        let given = variables(launch(&sandbox, "--profile-mpi-ranks 1-3,8").env("PMI_RANK", rank));
+        assert_eq!(
+            given.contains_key("ROCP_TOOL_LIBRARIES"),
+            is_traced,
+            "rank {rank}"
+        );
+    }
+}

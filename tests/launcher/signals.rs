@@ -1,0 +1,136 @@
+//! The app cannot tell that a launcher stands between it and the user.
+
+use std::io::{BufRead, BufReader, Lines};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, ChildStdout, Stdio};
+
+use super::*;
+
+/// A launcher, in a group of its own, whose app is a shell script that has printed its pid.
+struct Running {
+    launcher: Child,
+    lines: Lines<BufReader<ChildStdout>>,
+    app: String,
+}
+
+impl Running {
+    fn start(sandbox: &Sandbox, setup: &str) -> Self {
+        let mut command = launch(sandbox, "-- sh -c");
+        command
+            .arg(format!("{setup}; echo $$; while :; do read line; done"))
+            .process_group(0);
+        let mut launcher = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let mut lines = BufReader::new(launcher.stdout.take().unwrap()).lines();
+        let app = lines.next().unwrap().unwrap();
+        Self {
+            launcher,
+            lines,
+            app,
+        }
+    }
+
+    fn signal(&self, signal: i32, whole_group: bool) {
+        let pid = self.launcher.id() as i32;
+        // SAFETY: no pointers are involved, and the pid is that of our unreaped child.
+        assert_eq!(
+            unsafe { libc::kill(if whole_group { -pid } else { pid }, signal) },
+            0
+        );
+    }
+
+    fn line(&mut self) -> String {
+        self.lines.next().unwrap().unwrap()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.launcher.kill().and_then(|()| self.launcher.wait());
+    }
+}
+
+#[test]
+fn the_launcher_ends_as_the_app_did() {
+    let sandbox = Sandbox::new();
+    let end = |script| run(launch(&sandbox, "-- sh -c").arg(script)).status;
+    assert_eq!(end("exit 37").code(), Some(37));
+    assert_eq!(end("kill -KILL $$").signal(), Some(libc::SIGKILL));
+    assert_eq!(end("kill -PIPE $$").signal(), Some(libc::SIGPIPE));
+    assert_eq!(
+        end("ulimit -c 0; kill -SEGV $$").signal(),
+        Some(libc::SIGSEGV)
+    );
+}
+
+#[test]
+fn the_app_has_the_streams_and_signal_state_that_it_would_have_had() {
+    let sandbox = Sandbox::new();
+    plant(&sandbox, "input", "typed\n");
+    let output = |launcher: &[&str]| {
+        let mut command = sandbox.command("nohup");
+        command.args(launcher).args([
+            "grep",
+            "-hE",
+            "^(SigBlk|SigIgn|typed)",
+            "/proc/self/status",
+            "-",
+        ]);
+        run(command.stdin(fs::File::open(sandbox.path("input")).unwrap()))
+            .success()
+            .stdout
+    };
+    let untraced = output(&[]);
+    assert_eq!(untraced.lines().count(), 3);
+    assert_eq!(
+        output(&[support::rocscope().to_str().unwrap(), "run", "--"]),
+        untraced
+    );
+}
+
+#[test]
+fn a_signal_reaches_the_app_once_however_it_was_sent() {
+    let sandbox = Sandbox::new();
+    let mut job = Running::start(
+        &sandbox,
+        "trap 'echo usr1' USR1; trap 'echo usr2' USR2; trap 'exit 9' TERM",
+    );
+    for whole_group in [false, true, false, true] {
+        job.signal(libc::SIGUSR1, whole_group);
+        assert_eq!(job.line(), "usr1");
+        // A second SIGUSR1 would be passed on before this is.
+        job.signal(libc::SIGUSR2, false);
+        assert_eq!(job.line(), "usr2");
+    }
+    job.signal(libc::SIGTERM, false);
+    let _input = job.launcher.stdin.take();
+    assert_eq!(job.launcher.wait().unwrap().code(), Some(9));
+}
+
+#[test]
+fn killing_the_launcher_leaves_no_app_behind() {
+    let sandbox = Sandbox::new();
+    let job = Running::start(&sandbox, ":");
+    job.signal(libc::SIGKILL, false);
+    let stat = format!("/proc/{}/stat", job.app);
+    wait_until(|| fs::read_to_string(&stat).map_or(true, |stat| stat.contains(") Z ")));
+}
+
+#[test]
+fn a_lingering_child_does_not_hold_up_the_launcher() {
+    let sandbox = Sandbox::new();
+    let mut command = launch(&sandbox, "-- sh -c");
+    // The child lives for as long as this test keeps its input open.
+    command
+        .arg("exec 3<&0; cat <&3 & exit 4")
+        .stdin(Stdio::piped())
+        .stderr(Stdio::null());
+    let mut launcher = command.spawn().unwrap();
+    let _input = launcher.stdin.take();
+    wait_until(|| launcher.try_wait().unwrap().is_some());
+    assert_eq!(launcher.wait().unwrap().code(), Some(4));
+}
