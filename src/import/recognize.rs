@@ -7,7 +7,7 @@ use super::json::{Damage, Fault, Stream};
 use super::kineto;
 use super::rocprofv3::{csv, results, rocpd};
 use crate::spool::is_spool;
-use crate::trace::{Process, SourceFormat, load};
+use crate::trace::{Process, SourceFormat, Trace, load};
 
 pub enum Content {
     Trace(Box<Header>),
@@ -37,6 +37,17 @@ impl Header {
         let mut header = Self::default();
         header.process.format = format;
         header
+    }
+
+    /// Lets code that describes a whole trace describe this.
+    pub fn described(mut self, describe: impl FnOnce(&mut Trace)) -> Self {
+        let mut trace = Trace {
+            process: self.process,
+            ..Trace::default()
+        };
+        describe(&mut trace);
+        self.process = trace.process;
+        self
     }
 
     /// The pid or else a thread's id, which is the pid for the main thread.

@@ -76,6 +76,10 @@ pub fn gather_tables(candidates: Vec<Candidate>) -> Vec<Candidate> {
             kept.files.append(&mut next.files);
             kept.folder = kept.folder.and(next.folder);
             kept.bytes += next.bytes;
+            let (process, next_process) = (&mut kept.header.process, &next.header.process);
+            if process.start == 0 {
+                (process.start, process.end) = (next_process.start, next_process.end);
+            }
             kept.modified = kept.modified.max(next.modified);
         }
         is_same_name

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use crate::import::json::{Damage, Stream};
-use crate::trace::{AgentKind, Process, Properties, Trace};
+use crate::import::rocprofv3::results;
+use crate::trace::{AgentKind, Properties, Trace};
 
 /// A time after this, in 2001, counts from 1970 and not from a base time.
 const WALL_CLOCK_TIMES: u64 = 1_000_000_000_000_000_000;
@@ -16,7 +17,8 @@ pub struct Metadata {
 impl Metadata {
     pub fn read(&mut self, key: &str, stream: &mut Stream) -> Result<(), Damage> {
         let value = match key {
-            "schemaVersion"
+            "rocscope"
+            | "schemaVersion"
             | "deviceProperties"
             | "baseTimeNanoseconds"
             | "host_name"
@@ -51,7 +53,8 @@ impl Metadata {
         self.members.contains_key("rocprofiler-sdk_version")
     }
 
-    pub(super) fn describe(&self, process: &mut Process) {
+    pub(super) fn describe(&self, trace: &mut Trace) {
+        let process = &mut trace.process;
         let small = |value: &Value| u32::try_from(integer(value)?).ok();
         process.rank = small(&self.get("distributedInfo")["rank"]);
         process.world_size = small(&self.get("distributedInfo")["world_size"]);
@@ -67,6 +70,7 @@ impl Metadata {
         } else {
             integer(self.get("baseTimeNanoseconds"))
         };
+        results::restore(trace, self.get("rocscope"));
     }
 
     /// On AMD, events number the GPUs by node and the properties from 0, so a GPU without an

@@ -55,8 +55,7 @@ pub fn peek(stream: &mut Stream, metadata: Metadata) -> Result<Content, Damage> 
     };
     let looked: Result<(), Damage> = look();
     if is_kineto || (count == 0 && !is_bare) {
-        metadata.describe(&mut header.process);
-        return Ok(header.into());
+        return Ok(header.described(|trace| metadata.describe(trace)).into());
     }
     looked?;
     Ok(match has_phases {

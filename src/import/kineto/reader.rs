@@ -269,7 +269,7 @@ impl Reader {
         self.place_allocations();
         self.builder.link();
         let trace = &mut self.builder.trace;
-        metadata.describe(&mut trace.process);
+        metadata.describe(trace);
         metadata.name_agents(trace);
         self.threads
             .retain(|&(pid, _)| pid != 0 && pid == trace.process.pid);

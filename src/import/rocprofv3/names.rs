@@ -2,7 +2,8 @@
 
 use crate::export::kinds;
 use crate::trace::{
-    AllocationOperation, Direction, Domain, KfdKind, NodeKind, NodeMatch, ScratchOperation, Span,
+    AllocationOperation, Direction, Domain, Flags, KfdKind, NodeKind, NodeMatch, ScratchOperation,
+    Span, WorkKind,
 };
 
 /// Marks and ranges all come as [`Domain::ThreadRange`]; see [`marker_domain`].
@@ -83,6 +84,20 @@ pub fn kfd(kind: &str) -> Option<KfdKind> {
     ];
     all.into_iter()
         .find(|&known| kinds::kfd_kind(known) == kind)
+}
+
+pub fn work_kind(name: &str) -> WorkKind {
+    let mut transfers = [WorkKind::Copy, WorkKind::Memset].into_iter();
+    transfers
+        .find(|&kind| kinds::work_kind(kind) == name)
+        .unwrap_or(WorkKind::Kernel)
+}
+
+pub fn flag(name: &[u8]) -> Flags {
+    let known = kinds::FLAG_NAMES
+        .iter()
+        .find(|(_, known)| known.as_bytes() == name);
+    known.map_or(Flags::empty(), |&(flag, _)| flag)
 }
 
 pub fn node_kind(name: &str) -> NodeKind {

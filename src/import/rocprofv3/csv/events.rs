@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::additions;
 use super::cells::{Cause, Row};
 use super::layout::{Column, Table};
 use crate::import::builder::Run;
@@ -62,6 +63,9 @@ impl Process {
         let run = self.run(row, span, flags)?;
         match row.layout.table {
             Table::Agents => {}
+            Table::Process => additions::restore_process(self.importer.trace(), row),
+            Table::Kfd => self.add_kfd(row, span)?,
+            Table::DeviceCounters => self.add_sample(row, span.start)?,
             Table::Calls => self.add_call(row, run)?,
             Table::Kernels => self
                 .kernel(row)
@@ -92,7 +96,7 @@ impl Process {
         let stream = row.optional(Column::Stream)?;
         Ok(Run {
             span,
-            flags,
+            flags: flags | additions::flags(row),
             origin: Origin {
                 correlation: row.number(Column::Correlation)?,
                 tid: row.small(Column::Tid)?,
@@ -108,7 +112,7 @@ impl Process {
 
     /// `2` and `Agent 2` count all agents, and `GPU 0` those of one type. `likely` is the type of
     /// an agent that no list describes.
-    fn agent(
+    pub fn agent(
         &mut self,
         row: Row<'_>,
         column: Column,
@@ -147,18 +151,25 @@ impl Process {
     }
 
     fn add_call(&mut self, row: Row<'_>, run: Run) -> Result<(), Cause> {
+        let operation = Some(row.word(Column::Operation)).filter(|name| !name.is_empty());
         let domain = match names::domain(row.word(Column::Domain)) {
-            Some(Domain::ThreadRange) if !run.flags.is_timed() => Domain::ThreadRange,
-            Some(Domain::ThreadRange) => {
-                names::marker_domain(row.word(Column::Function), run.span, run.origin.tid)
+            Some(Domain::ThreadRange) if operation.is_none() && !run.flags.is_timed() => {
+                Domain::ThreadRange
             }
+            Some(Domain::ThreadRange) => names::marker_domain(
+                operation.unwrap_or(row.word(Column::Function)),
+                run.span,
+                run.origin.tid,
+            ),
             other => {
                 other.ok_or_else(|| row.unreadable(Column::Domain, "an API that rocscope knows"))?
             }
         };
         let trace = self.importer.trace();
         let name = trace.texts.intern_bytes(&row.label(Column::Function));
+        let detail = additions::collective(trace, row)?;
         trace.host.push(HostEvent {
+            detail,
             correlation: run.origin.correlation,
             stream: run.origin.stream,
             flags: run.flags,
@@ -193,18 +204,20 @@ impl Process {
             group_segment_size: layout.group_segment_size,
             symbol: builder.symbol(row.number(Column::KernelId)?, name, layout),
         };
+        let kind = names::work_kind(row.word(Column::TransferKind));
         Ok(Work {
-            kind: WorkKind::Kernel,
+            kind,
             name,
             agent: self.agent(row, Column::Agent, AgentKind::Gpu)?,
             dispatch: Some(dispatch),
-            transfer: None,
+            transfer: (kind != WorkKind::Kernel)
+                .then(|| self.transfer(row))
+                .transpose()?,
         })
     }
 
-    fn add_counter(&mut self, row: Row<'_>, run: Run) -> Result<(), Cause> {
-        let (work, value) = (self.kernel(row)?, row.real(Column::CounterValue)?);
-        let importer = &mut self.importer;
+    pub fn counter_value(&mut self, row: Row<'_>) -> Result<CounterValue, Cause> {
+        let (importer, value) = (&mut self.importer, row.real(Column::CounterValue)?);
         let name = row.label(Column::CounterName);
         let name = escape_invalid(&name);
         let counter = importer
@@ -219,20 +232,22 @@ impl Process {
                     ..CounterInfo::default()
                 })
             });
-        if importer.add_value(
-            run.dispatch_id,
-            CounterValue {
-                counter,
-                position: None,
-                value,
-            },
-        ) {
-            importer.counted.push((work, run));
+        Ok(CounterValue {
+            counter,
+            position: None,
+            value,
+        })
+    }
+
+    fn add_counter(&mut self, row: Row<'_>, run: Run) -> Result<(), Cause> {
+        let (work, value) = (self.kernel(row)?, self.counter_value(row)?);
+        if self.importer.add_value(run.dispatch_id, value) {
+            self.importer.counted.push((work, run));
         }
         Ok(())
     }
 
-    fn copy(&mut self, row: Row<'_>) -> Result<Work, Cause> {
+    fn transfer(&mut self, row: Row<'_>) -> Result<Transfer, Cause> {
         use AgentKind::{Cpu, Gpu};
         let direction = names::direction(row.word(Column::Direction));
         let (source, destination) = match direction {
@@ -241,13 +256,31 @@ impl Process {
             Direction::DeviceToHost => (Gpu, Cpu),
             Direction::DeviceToDevice | Direction::Unknown => (Gpu, Gpu),
         };
-        let transfer = Transfer {
+        Ok(Transfer {
             bytes: row.optional(Column::Bytes)?,
             direction,
             source: self.agent(row, Column::Source, source)?,
             destination: self.agent(row, Column::Destination, destination)?,
-        };
-        Ok(self.importer.copy(transfer))
+        })
+    }
+
+    fn copy(&mut self, row: Row<'_>) -> Result<Work, Cause> {
+        let transfer = self.transfer(row)?;
+        let mut work = self.importer.copy(transfer);
+        work.agent = self
+            .agent(row, Column::Agent, AgentKind::Gpu)?
+            .or(work.agent);
+        if row.word(Column::Kind) == "MEMORY_SET" {
+            work.kind = WorkKind::Memset;
+        }
+        if !row.cell(Column::Name).is_empty() {
+            work.name = self
+                .importer
+                .trace()
+                .texts
+                .intern_bytes(&row.label(Column::Name));
+        }
+        Ok(work)
     }
 
     fn add_allocation(&mut self, row: Row<'_>, run: Run) -> Result<(), Cause> {

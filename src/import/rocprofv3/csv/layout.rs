@@ -9,6 +9,7 @@ const LINES_BEFORE_HEADER: usize = 32;
 pub enum Table {
     // In the order of reading: rows without a pid are placed by the threads of those with one.
     Agents,
+    Process,
     Calls,
     Counters,
     Kernels,
@@ -16,6 +17,8 @@ pub enum Table {
     Copies,
     Allocations,
     Scratch,
+    Kfd,
+    DeviceCounters,
 }
 
 macro_rules! columns {
@@ -34,12 +37,12 @@ columns! {
     Domain: "Domain",
     Function: "Function",
     Operation: "Operation",
-    Direction: "Direction",
+    Direction: "Direction" | "Transfer_Direction",
     Pid: "Process_Id",
     Tid: "Thread_Id",
     Correlation: "Correlation_Id",
-    Start: "Start_Timestamp",
-    End: "End_Timestamp",
+    Start: "Start_Timestamp" | "Timestamp",
+    End: "End_Timestamp" | "Timestamp",
     Agent: "Agent_Id",
     Source: "Source_Agent_Id",
     Destination: "Destination_Agent_Id",
@@ -62,12 +65,26 @@ columns! {
     GraphExec: "Graph_Exec_Id",
     GraphNode: "Graph_Node_Id",
     DispatchCount: "Kernel_Dispatch_Count",
-    Bytes: "Allocation_Size" | "Bytes",
-    Address: "Address",
+    Bytes: "Allocation_Size" | "Bytes" | "Transfer_Bytes",
+    Address: "Address" | "Start_Address",
     ScratchFlags: "Alloc_Flags",
     CounterName: "Counter_Name",
     CounterValue: "Counter_Value",
     AgentType: "Agent_Type",
+    // What rocscope adds.
+    Details: "Details",
+    Flags: "Flags",
+    Name: "Name",
+    TransferKind: "Transfer_Kind",
+    Count: "Count",
+    DataType: "Data_Type",
+    Communicator: "Communicator",
+    Group: "Group",
+    Rank: "Rank",
+    Ranks: "Ranks",
+    Peer: "Peer",
+    Root: "Root",
+    EndAddress: "End_Address",
 }
 
 impl Column {
@@ -161,6 +178,9 @@ impl Layout {
             () if has(Column::KernelName) && (has(Column::Kind) || has(Column::Start)) => {
                 Table::Kernels
             }
+            () if has(Column::Details) && names("Run_Id") => Table::Process,
+            () if has(Column::CounterName) && has(Column::Agent) => Table::DeviceCounters,
+            () if has(Column::Operation) && has(Column::EndAddress) => Table::Kfd,
             () if has(Column::DispatchCount) => Table::GraphLaunches,
             () if has(Column::Direction) && has(Column::Source) => Table::Copies,
             () if has(Column::Operation) && has(Column::ScratchFlags) => Table::Scratch,
@@ -170,7 +190,7 @@ impl Layout {
             () => return Err(Refusal::Unknown),
         };
         let needed: &[Column] = match table {
-            Table::Agents => &[],
+            Table::Agents | Table::Process => &[],
             Table::Counters => &[Column::DispatchId, Column::CounterValue],
             _ => &[Column::Start, Column::End],
         };
@@ -197,10 +217,17 @@ impl Layout {
 
     /// How many cells a row needs to have all that is read from it.
     pub fn least_cells(&self) -> usize {
-        self.indexes
+        // A spreadsheet may drop empty cells from a row's end, where rocscope's columns are.
+        let rocprofv3s = &self.indexes[..Column::Details as usize];
+        let is_optional = |&index: &usize| {
+            self.index(Column::Flags)
+                .is_some_and(|flags| index >= flags)
+        };
+        let last = rocprofv3s
             .iter()
             .flatten()
-            .max()
-            .map_or(0, |last| last + 1)
+            .filter(|index| !is_optional(index))
+            .max();
+        last.map_or(0, |last| last + 1)
     }
 }

@@ -1,5 +1,6 @@
 //! rocprofv3's CSV files: the 6.x and 7.x columns, and those of `rocpd convert`.
 
+mod additions;
 mod cells;
 mod events;
 mod layout;
@@ -22,6 +23,7 @@ use processes::Processes;
 use rows::Rows;
 
 const AGENTS: &str = "agent_info.csv";
+const PROCESS: &str = "process_info.csv";
 const MOST_AGENTS: usize = 4096;
 const ROUNDED: &str = "a spreadsheet rounded the timestamps (as in 1.55015E+15), so these events have no times; use the original file";
 
@@ -32,7 +34,10 @@ pub fn prefix(name: &str) -> Option<&str> {
     }
     let endings = [
         AGENTS,
+        PROCESS,
         "kernel_trace.csv",
+        "kfd_trace.csv",
+        "device_counter_collection.csv",
         "counter_collection.csv",
         "counter_collection_trace.csv",
         "memory_copy_trace.csv",
@@ -81,6 +86,9 @@ pub fn peek(input: Input) -> Content {
             layout: &layout,
         };
         header.table = (!rows.is_blank()).then_some(layout.table);
+        if layout.table == Table::Process {
+            header = header.described(|trace| additions::restore_process(trace, row));
+        }
         header.process.pid = row.small(Column::Pid).unwrap_or(0);
         header.tid = row.small(Column::Tid).unwrap_or(0);
         header.guid = Some(row.word(Column::Guid).to_owned()).filter(|guid| !guid.is_empty());
@@ -115,14 +123,13 @@ impl File {
     }
 }
 
-/// The list of agents beside a file that was named alone.
-fn agents_beside(path: &Path) -> Option<File> {
-    let name = format!("{}{AGENTS}", prefix(&plain_name(path))?);
+/// A table that describes the run, beside a file that was named without it.
+fn beside(path: &Path, ending: &str) -> Option<File> {
+    let name = format!("{}{ending}", prefix(&plain_name(path))?);
     let mut paths = [name.clone(), name + ".gz"]
         .map(|name| path.with_file_name(name))
         .into_iter();
-    let file = File::open(&paths.find(|path| path.is_file())?).ok()??;
-    (file.layout.table == Table::Agents).then_some(file)
+    File::open(&paths.find(|path| path.is_file())?).ok()?
 }
 
 /// The files of one run, which may hold several processes.
@@ -134,8 +141,10 @@ pub fn load(paths: &[PathBuf]) -> Result<Vec<Trace>, Error> {
             None => empty.push(path),
         }
     }
-    if files.iter().all(|file| file.layout.table != Table::Agents) {
-        files.extend(agents_beside(&paths[0]));
+    for (table, ending) in [(Table::Agents, AGENTS), (Table::Process, PROCESS)] {
+        if files.iter().all(|file| file.layout.table != table) {
+            files.extend(beside(&paths[0], ending).filter(|file| file.layout.table == table));
+        }
     }
     files.sort_by_key(|file| file.layout.table);
 

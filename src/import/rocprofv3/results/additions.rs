@@ -54,6 +54,7 @@ fn restore_verdict(verdict: &mut Verdict, stored: &Value) {
             window: None,
         }),
     }
+    verdict.counts = found.counts;
     verdict.lost.extend(found.lost);
     verdict.notes.extend(found.notes);
 }

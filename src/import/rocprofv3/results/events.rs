@@ -144,11 +144,12 @@ impl Reader {
             .map(|mut transfer| transfer.value())
             .transpose()?;
         Ok(Work {
-            kind: match &transfer {
-                None => WorkKind::Kernel,
-                Some(transfer) if transfer["kind"] == "memset" => WorkKind::Memset,
-                Some(_) => WorkKind::Copy,
-            },
+            kind: names::work_kind(
+                transfer
+                    .as_ref()
+                    .and_then(|transfer| transfer["kind"].as_str())
+                    .unwrap_or_default(),
+            ),
             name,
             agent: self.importer.agent(record.agent),
             dispatch: Some(Dispatch {

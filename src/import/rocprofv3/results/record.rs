@@ -1,7 +1,7 @@
 //! The fields that a record of any list may have.
 
-use crate::export::kinds::FLAG_NAMES;
 use crate::import::json::{Cursor, Fault, Scalar};
+use crate::import::rocprofv3::names;
 use crate::trace::{Flags, Span};
 
 #[derive(Default)]
@@ -125,12 +125,7 @@ impl<'a> Record<'a> {
             b"memset" => self.added.is_memset = is_true,
             b"bytes_unknown" => self.added.are_bytes_unknown = is_true,
             b"graph" => self.added.graph = value.number(),
-            _ => {
-                if let Some(&(flag, _)) = FLAG_NAMES.iter().find(|(_, name)| name.as_bytes() == key)
-                {
-                    self.flags.set(flag, is_true);
-                }
-            }
+            _ => self.flags.set(names::flag(key), is_true),
         }
     }
 }

@@ -5,7 +5,6 @@ use rusqlite::Result;
 
 use super::Reader;
 use super::database::Cell;
-use crate::export::kinds::FLAG_NAMES;
 use crate::import::builder::Run;
 use crate::import::json::{Cursor, Scalar};
 use crate::import::rocprofv3::{names, small};
@@ -20,12 +19,7 @@ fn extras(extdata: Cell<'_>) -> (Option<Scalar<'_>>, Flags) {
     let read = Cursor::new(extdata.bytes(), 0).object(|key, cursor| {
         let value = cursor.scalar()?;
         label = label.or((key == b"message").then_some(value));
-        flags.extend(
-            FLAG_NAMES
-                .iter()
-                .filter(|(_, name)| name.as_bytes() == key)
-                .map(|&(flag, _)| flag),
-        );
+        flags |= names::flag(key);
         Ok(())
     });
     let unescaped = || {

@@ -33,15 +33,12 @@ pub fn peek(path: &Path) -> Content {
             () => Content::Other("an SQLite database without rocpd's tables".to_owned()),
         };
     };
-    let mut header = Header::new(SourceFormat::Rocpd);
-    let mut trace = Trace::default();
+    let mut guid = None;
     // Loading meets the same damage, and reports it.
-    header.guid = tables::read_process(tables, &mut trace).unwrap_or_default();
-    header.process = crate::trace::Process {
-        format: SourceFormat::Rocpd,
-        ..trace.process
-    };
-    header.into()
+    let describe =
+        |trace: &mut Trace| guid = tables::read_process(tables, trace).unwrap_or_default();
+    let header = Header::new(SourceFormat::Rocpd).described(describe);
+    Header { guid, ..header }.into()
 }
 
 struct Reader<'a> {
