@@ -62,6 +62,11 @@ impl Version {
         }
     }
 
+    /// 10000 × major + 100 × minor + patch.
+    pub const fn number(self) -> u32 {
+        self.major * 10000 + self.minor * 100 + self.patch
+    }
+
     /// Whether a tool built for one version can run under the other.
     pub const fn shares_abi_with(self, other: Self) -> bool {
         self.major == other.major && (self.major > 0 || self.minor == other.minor)

@@ -232,6 +232,7 @@ pub const COUNTER_COLLECTION_VARIABLE: &str = "ROCPROF_COUNTER_COLLECTION";
 pub mod handover {
     pub const RUN_ID: &str = "ROCSCOPE_RUN_ID";
     pub const LAUNCHER_ID: &str = "ROCSCOPE_LAUNCHER_ID";
+    pub const LAUNCHER_PID: &str = "ROCSCOPE_LAUNCHER_PID";
     pub const CONTROL_FOLDER: &str = "ROCSCOPE_CONTROL_FOLDER";
 }
 

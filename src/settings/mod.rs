@@ -65,6 +65,7 @@ pub struct Settings {
     pub run_id: String,
     /// The launcher that will export this process's spool. With none, the library writes the JSON.
     pub launcher_id: Option<String>,
+    pub launcher_pid: Option<u32>,
     /// Where `rocscope pause` and `resume` reach this run, if they can.
     pub control_folder: Option<PathBuf>,
     /// Values that could not be used, and were taken as unset. Tell the user of each.
@@ -110,6 +111,9 @@ impl Settings {
             output: Output::read(&mut reader),
             is_rank_traced: ranks.is_none_or(|ranks| ranks.contains(job.rank.unwrap_or(0).into())),
             launcher_id: identifier(&reader, handover::LAUNCHER_ID),
+            launcher_pid: reader
+                .text(handover::LAUNCHER_PID)
+                .and_then(|text| text.parse().ok()),
             launching: Launching::read(&mut reader),
             control_folder: match reader.variable(handover::CONTROL_FOLDER) {
                 Some(folder) => Some(folder.into()),

@@ -141,7 +141,7 @@ impl Descriptor {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) => {
                     if error.raw_os_error() == Some(libc::EFBIG) {
-                        os::discard_sigxfsz();
+                        os::discard_signal(libc::SIGXFSZ);
                     }
                     return Err(error);
                 }

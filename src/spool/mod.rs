@@ -26,6 +26,7 @@ pub use block::{ChunkId, Class};
 pub use header::{Exit, Header, Overwritten, is_spool, record_exit};
 pub use lane::Lane;
 pub use loss::{Loss, Lost};
+pub use os::{Shield, discard_signal, now};
 pub use reader::{OpenError, Reader, Unreadable};
 pub use scan::{Chunk, Damage};
 pub use writer::{KeepLast, Options, Spool, Storage};

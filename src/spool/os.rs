@@ -9,6 +9,7 @@ use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 /// `CLOCK_BOOTTIME`, in nanoseconds.
+#[inline]
 pub fn now() -> u64 {
     let mut time = libc::timespec::default();
     // SAFETY: `time` is valid for writing.
@@ -73,13 +74,13 @@ impl Drop for Shield {
     }
 }
 
-/// Takes back the signal that a write past `RLIMIT_FSIZE` has sent to this shielded thread.
-pub fn discard_sigxfsz() {
+/// Takes back the signal that a failed write has sent to this shielded thread.
+pub fn discard_signal(signal: c_int) {
     let mut set = MaybeUninit::uninit();
     // SAFETY: `sigemptyset` initialises the set, and a zero timeout never waits.
     unsafe {
         libc::sigemptyset(set.as_mut_ptr());
-        libc::sigaddset(set.as_mut_ptr(), libc::SIGXFSZ);
+        libc::sigaddset(set.as_mut_ptr(), signal);
         libc::sigtimedwait(set.as_ptr(), ptr::null_mut(), &libc::timespec::default());
     }
 }

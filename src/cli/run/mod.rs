@@ -190,7 +190,9 @@ impl Launch<'_> {
         supervisor: &mut Supervisor,
     ) -> Result<(Vec<Recorded>, ExitStatus)> {
         let launcher_id = session::random_id();
+        let launcher_pid = std::process::id().to_string();
         let handover = [
+            (definitions::handover::LAUNCHER_PID, launcher_pid.as_ref()),
             (definitions::handover::RUN_ID, session.run_id.as_ref()),
             (definitions::handover::LAUNCHER_ID, launcher_id.as_ref()),
             (

@@ -1,0 +1,90 @@
+//! Records ROCTx and the commonest HIP calls through the runtimes' dispatch tables, below the cost
+//! of the SDK's callbacks. Each operation has one source, table or callback, and both write the same
+//! records. Whatever is in doubt stays with callbacks.
+
+use super::markers::Markers;
+use super::{os, pause, preamble, recorder};
+use crate::backend::{self, CallbackKind, Operation, Result, Setup, TableKind};
+use crate::hip::wrappers::{self, Api, CallObserver};
+use crate::hip::{DispatchTable, roctx};
+use crate::settings::{Kinds, Settings};
+
+#[inline(always)]
+fn kind_of(api: Api) -> CallbackKind {
+    match api {
+        Api::Runtime => CallbackKind::HIP_RUNTIME_API,
+        Api::Compiler => CallbackKind::HIP_COMPILER_API,
+    }
+}
+
+fn has_at(kind: CallbackKind, slot: u32, name: &str) -> bool {
+    kind.operation_name(slot as Operation) == Ok(name)
+}
+
+/// The operations of `kind` that come through the table. The SDK numbers them by slot, so its name
+/// for a number confirms what the slot holds.
+pub fn wrapped(kind: CallbackKind, settings: &Settings) -> Vec<Operation> {
+    let is_traced = |api| match api {
+        Api::Runtime => settings.kinds.contains(Kinds::HIP_RUNTIME),
+        Api::Compiler => settings.kinds.contains(Kinds::HIP_COMPILER),
+    };
+    let uses_tables = !settings.force_callbacks && !settings.api_args;
+    let confirmed = wrappers::WRAPPED.iter().filter(|&&(api, slot, name)| {
+        uses_tables && kind_of(api) == kind && is_traced(api) && has_at(kind, slot, name)
+    });
+    confirmed.map(|&(_, slot, _)| slot as Operation).collect()
+}
+
+pub fn wraps_markers(settings: &Settings) -> bool {
+    let mut slots = roctx::WRAPPED.iter().zip(0..);
+    !settings.force_callbacks
+        && slots.all(|(name, slot)| has_at(CallbackKind::MARKER_CORE_API, slot, name))
+}
+
+pub fn intercept(setup: &Setup, settings: &Settings) -> Result<()> {
+    for (api, table_kind) in [
+        (Api::Runtime, TableKind::HIP_RUNTIME),
+        (Api::Compiler, TableKind::HIP_COMPILER),
+    ] {
+        let slots = wrapped(kind_of(api), settings);
+        if !slots.is_empty() {
+            setup.intercept_tables(table_kind, move |offered| {
+                let is_wanted = |slot| slots.contains(&(slot as Operation));
+                wrap(offered, "HIP", |table| {
+                    wrappers::wrap::<HotCalls>(api, table, is_wanted)
+                });
+            })?;
+        }
+    }
+    if wraps_markers(settings) {
+        setup.intercept_tables(TableKind::MARKER_CORE, |offered| {
+            wrap(offered, "ROCTx", roctx::wrap::<Markers>);
+        })?;
+    }
+    Ok(())
+}
+
+fn wrap(offered: &backend::DispatchTable, library: &str, wrap: impl FnOnce(DispatchTable) -> bool) {
+    if !DispatchTable::of(offered).is_some_and(wrap) {
+        preamble::report_gap(format!(
+            "the app has a second copy of {library}, whose calls are not all recorded; \
+             --force-callbacks records them"
+        ));
+    }
+}
+
+struct HotCalls;
+
+impl CallObserver for HotCalls {
+    #[inline(always)]
+    fn enter(api: Api, operation: u32) -> bool {
+        let enter =
+            |recorder: &mut recorder::Recorder| recorder.enter(kind_of(api).0, operation, true);
+        pause::is_recording() && !recorder::is_own_call() && recorder::guarded(enter).is_some()
+    }
+
+    #[inline(always)]
+    fn exit(api: Api, operation: u32, status: u32) {
+        recorder::guarded(|recorder| recorder.exit(kind_of(api).0, operation, status, os::now()));
+    }
+}
