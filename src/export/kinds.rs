@@ -6,6 +6,8 @@ use crate::trace::{
 
 pub const KERNEL_DISPATCH: &str = "KERNEL_DISPATCH";
 pub const MEMORY_COPY: &str = "MEMORY_COPY";
+/// Not one of the SDK's: a memset among the copies.
+pub const MEMORY_SET: &str = "MEMORY_SET";
 pub const MEMORY_ALLOCATION: &str = "MEMORY_ALLOCATION";
 pub const SCRATCH_MEMORY: &str = "SCRATCH_MEMORY";
 pub const HIP_GRAPH: &str = "HIP_GRAPH";

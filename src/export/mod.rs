@@ -8,8 +8,27 @@ pub mod naming;
 mod stats;
 mod view;
 
-use std::io;
+#[cfg(feature = "cli")]
+mod csv;
+#[cfg(feature = "cli")]
+mod job;
+#[cfg(feature = "cli")]
+mod kineto;
+#[cfg(feature = "cli")]
+mod parquet;
+#[cfg(feature = "cli")]
+mod perfetto;
+#[cfg(feature = "cli")]
+mod rocpd;
+#[cfg(feature = "cli")]
+mod summary;
+
+
+
 use std::path::{Path, PathBuf};
+
+#[cfg(feature = "cli")]
+pub use job::{Exported, Job, Place};
 
 use crate::settings::{Output, Settings};
 use crate::trace::Trace;
@@ -19,16 +38,12 @@ use view::View;
 #[error("cannot write {}: {cause}", path.display())]
 pub struct Error {
     path: PathBuf,
-    cause: io::Error,
-}
+    cause: Cause, }
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 impl Error {
-    fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
-        move |cause| Self {
-            path: path.to_owned(),
-            cause,
-        }
-    }
+    fn at<E: Into<Cause>>(path: &Path) -> impl FnOnce(E) -> Self { move |cause| Self { path: path.to_owned(), cause: cause.into(), } }
 }
 
 /// Writes the calling process's own `*_results.json` and returns its path, or nothing for a trace

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::View;
 use crate::settings::{AgentIndex, KernelNames};
-use crate::trace::{Agent, AgentKind, Domain, GpuEvent, Id, KernelSymbol, Text, Work, demangle};
+use crate::trace::{Agent, AgentKind, Domain, GpuEvent, Id, KernelSymbol, StreamId, Text, Work, demangle};
 
 impl<'a> View<'a> {
     /// A GPU event's name: its range's when kernels are renamed, else its work's.
@@ -73,6 +73,24 @@ impl<'a> View<'a> {
                 formatted,
             }
         })
+    }
+
+    pub fn thread_name(&self, tid: u32) -> String {
+        let thread = self.threads.get(&tid);
+        let name = match thread.and_then(|thread| thread.name.clone()) {
+            Some(name) => name,
+            None if tid == self.trace.process.pid => "main thread".into(),
+            None => format!("THREAD {tid}"),
+        };
+        match thread.is_some_and(|thread| thread.internal) {
+            true => format!("{name} (SDK)"),
+            false => name,
+        }
+    }
+
+    /// The name that the app gave the stream.
+    pub fn stream_name(&self, id: StreamId) -> Option<&'a str> {
+        self.streams.get(&id)?.name.as_deref()
     }
 
     /// `Agent` and 4, or `GPU` and 0.

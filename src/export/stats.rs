@@ -92,7 +92,7 @@ pub fn collect<'a>(view: &View<'a>) -> Vec<DomainStats<'a>> {
         domains.push(tally(&name, spans, |name| trace.text(name)));
     }
 
-    let kernels = view.dispatches().filter(|event| event.flags.is_timed());
+    let kernels = view.dispatches().map(|(event, _)| event).filter(|event| event.flags.is_timed());
     let spans = kernels.map(|e| ((view.renaming_range(e), e.work), e.span()));
     domains.push(tally(kinds::KERNEL_DISPATCH, spans, |key| match key {
         (Some(range), _) => trace.text(range),
@@ -147,4 +147,9 @@ fn tally<'a, K: Hash + Eq>(
         total,
         by_name,
     }
+}
+
+/// The sum of their durations.
+pub fn total<'a>(stats: impl Iterator<Item = &'a Stats>) -> u64 {
+    stats.fold(0, |total, stats| total.saturating_add(stats.sum))
 }

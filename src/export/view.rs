@@ -1,9 +1,11 @@
 //! A trace with the ids and lookups that every format needs.
 
+use foldhash::HashMap;
+
 use super::kinds::Family;
 use crate::settings::Output;
 use crate::trace::{
-    AgentId, Collective, CounterId, CounterValue, Domain, GpuEvent, HostEvent, HostId, Id,
+    AgentId, Collective, CounterId, CounterValue, Stream, Thread, Dispatch, GraphLaunch, Domain, GpuEvent, HostEvent, HostId, Id,
     StreamId, SymbolId, Text, Trace,
 };
 
@@ -19,7 +21,7 @@ pub struct View<'a> {
     agent_handles: Vec<u64>,
     kernel_ids: Vec<u64>,
     counter_handles: Vec<u64>,
-}
+ pub threads: HashMap<u32, &'a Thread>, pub streams: HashMap<StreamId, &'a Stream>, }
 
 impl<'a> View<'a> {
     pub fn new(trace: &'a Trace, options: &'a Output) -> Self {
@@ -42,7 +44,7 @@ impl<'a> View<'a> {
             has_family,
             first_fresh_id: others.fold(highest, u64::max).wrapping_add(1),
             marker_ids_are_distinct: are_distinct(marker_ids),
-            agent_handles: as_keys(trace.agents.iter().map(|agent| agent.handle)),
+            threads: trace.threads.iter().map(|of| (of.tid, of)).collect(), streams: trace.streams.iter().map(|of| (of.id, of)).collect(), agent_handles: as_keys(trace.agents.iter().map(|agent| agent.handle)),
             kernel_ids: as_keys(trace.symbols.iter().map(|symbol| symbol.kernel_id)),
             counter_handles: as_keys(trace.counters.infos.iter().map(|info| info.handle)),
         }
@@ -59,9 +61,10 @@ impl<'a> View<'a> {
     }
 
     /// What rocprofv3's formats list as kernels, which takes in copies that ran as one.
-    pub fn dispatches(&self) -> impl Iterator<Item = &'a GpuEvent> {
+    pub fn dispatches(&self) -> impl Iterator<Item = (&'a GpuEvent, &'a Dispatch)> {
         let trace = self.trace;
-        (trace.gpu.iter()).filter(|event| trace.work(event).dispatch.is_some())
+        let with_dispatch = |event| Some((event, trace.work(event).dispatch.as_ref()?));
+        trace.gpu.iter().filter_map(with_dispatch)
     }
 
     /// The copies and memsets that are not [`dispatches`](Self::dispatches).
@@ -106,20 +109,19 @@ impl<'a> View<'a> {
         launch.map_or(0, |launch| launch.exec_id)
     }
 
-    /// For each graph launch, the queue of its first dispatch; 0 for none.
-    pub fn graph_launch_queues(&self) -> Vec<u32> {
+    /// Each graph launch with the queue of its first dispatch, or 0.
+    pub fn graph_launches(&self) -> impl Iterator<Item = (&'a GraphLaunch, u32)> {
         let mut queues = vec![0; self.trace.graph_launches.len()];
         for event in self.trace.gpu.iter().rev().filter(|event| event.queue != 0) {
             if let Some(launch) = self.trace.origin(event).graph_launch {
                 queues[launch.index()] = event.queue;
             }
         }
-        queues
-    }
+ self.trace.graph_launches.iter().zip(queues) }
 
     /// The dispatches that have counter values, with those.
-    pub fn counted(&self) -> impl Iterator<Item = (&'a GpuEvent, &'a [CounterValue])> {
-        let with_values = |event| Some((event, self.counter_values(event)?));
+    pub fn counted(&self) -> impl Iterator<Item = (&'a GpuEvent, &'a Dispatch, &'a [CounterValue])> {
+        let with_values = |(event, dispatch)| Some((event, dispatch, self.counter_values(event)?));
         self.dispatches().filter_map(with_values)
     }
 
@@ -132,6 +134,12 @@ impl<'a> View<'a> {
     pub fn labels(&self, event: &GpuEvent) -> &'a [Text] {
         let node = self.trace.graph_node(event);
         node.map_or(&[], |node| &node.labels)
+    }
+
+    /// Labels as one text, for formats that have no lists.
+    pub fn label_path(&self, labels: &[Text]) -> String {
+        let texts: Vec<_> = labels.iter().map(|&label| self.trace.text(label)).collect();
+        texts.join(" > ")
     }
 
     /// The RCCL call in which the event was launched or captured.

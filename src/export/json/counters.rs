@@ -100,16 +100,14 @@ impl Writer<'_> {
         json.records(
             "counter_collection",
             view.counted(),
-            |json, (event, values)| {
+            |json, (event, dispatch, values)| {
                 let origin = trace.origin(event);
                 json.number("thread_id", origin.tid);
                 json.key("dispatch_data").object(|json| {
                     json.number("size", size::DISPATCH);
                     json.number("start_timestamp", event.start);
                     json.number("end_timestamp", event.end);
-                    if let Some(dispatch) = &trace.work(event).dispatch {
-                        self.dispatch_ids_and_info(json, event, dispatch);
-                    }
+                    self.dispatch_ids_and_info(json, event, dispatch);
                 });
                 self.counter_values(json, values);
                 json.handle("stream_id", stream_number(origin.stream));

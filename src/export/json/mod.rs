@@ -11,6 +11,7 @@ mod writer;
 use std::path::Path;
 
 pub use records::size;
+pub use tables::kernel_symbol;
 pub use writer::{Json, object_text};
 
 use super::file::{Output, Sink, Staged};

@@ -22,7 +22,7 @@ pub mod size {
 impl Writer<'_> {
     pub(super) fn buffer_records(&self, json: &mut Json) {
         let (view, trace) = (self.view, self.view.trace);
-        json.records("kernel_dispatch", view.dispatches(), |json, event| {
+        json.records("kernel_dispatch", view.dispatches(), |json, (event, _)| {
             self.gpu_event(json, event);
         });
         for family in Family::ALL {
@@ -33,7 +33,7 @@ impl Writer<'_> {
         json.records("memory_copy", view.copies(), |json, event| {
             self.gpu_event(json, event);
         });
-        let launches = trace.graph_launches.iter().zip(view.graph_launch_queues());
+        let launches = view.graph_launches();
         json.records("hip_graph", launches, |json, (launch, queue)| {
             self.graph_launch(json, launch, queue);
         });

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{Json, Writer};
 use crate::export::View;
+use crate::export::file::Sink;
 use crate::export::names::{NamedSymbol, base_name};
 use crate::trace::{AgentId, AgentKind, CodeObject, KernelLayout, Properties};
 
@@ -31,7 +32,24 @@ impl View<'_> {
         ] {
             object.insert(key.into(), value);
         }
-        object
+        object }
+
+    /// A blank one for `None`.
+    pub fn code_object(&self, json: &mut Json<impl Sink>, entry: Option<&CodeObject>) {
+            let blank = CodeObject::default();
+            let object = entry.unwrap_or(&blank);
+            json.number("size", entry.map_or(0, |_| STRUCT_SIZE));
+            json.number("code_object_id", object.id);
+            json.handle("agent_id", self.agent_handle(object.agent));
+            json.field("uri", &object.uri);
+            json.number("load_base", object.load_base);
+            json.number("load_size", object.load_size);
+            json.number("load_delta", object.load_delta);
+            json.number("storage_type", object.storage_type);
+            if object.storage_type == 2 {
+                json.number("memory_base", object.memory_base);
+                json.number("memory_size", object.memory_size);
+            }
     }
 }
 
@@ -51,23 +69,10 @@ impl Writer<'_> {
     pub(super) fn code_objects(&self, json: &mut Json) {
         let mut objects: Vec<_> = self.view.trace.code_objects.iter().collect();
         objects.sort_by_key(|object| object.id);
-        let blank = CodeObject::default();
         let entries = indexed_by_id(objects.into_iter().map(|object| (object.id, object)));
         json.records("code_objects", entries, |json, entry| {
-            let object = entry.unwrap_or(&blank);
-            json.number("size", entry.map_or(0, |_| STRUCT_SIZE));
-            json.number("code_object_id", object.id);
-            json.handle("agent_id", self.view.agent_handle(object.agent));
-            json.field("uri", &object.uri);
-            json.number("load_base", object.load_base);
-            json.number("load_size", object.load_size);
-            json.number("load_delta", object.load_delta);
-            json.number("storage_type", object.storage_type);
-            if object.storage_type == 2 {
-                json.number("memory_base", object.memory_base);
-                json.number("memory_size", object.memory_size);
-            }
-        });
+            self.view.code_object(json, entry);
+});
     }
 
     pub(super) fn kernel_symbols(&self, json: &mut Json) {
@@ -78,7 +83,8 @@ impl Writer<'_> {
     }
 }
 
-fn kernel_symbol(json: &mut Json, entry: Option<&NamedSymbol>) {
+/// A blank one for `None`.
+pub fn kernel_symbol(json: &mut Json<impl Sink>, entry: Option<&NamedSymbol>) {
     let layout = entry.map_or(KernelLayout::default(), |e| e.symbol.layout);
     let demangled = entry.map_or("", |e| &e.demangled);
     json.number("size", entry.map_or(0, |_| STRUCT_SIZE));
