@@ -1,0 +1,238 @@
+//! The programs under test, and one measured run of them.
+
+use std::env;
+use std::ffi::OsString;
+use std::fs;
+use std::path::{self, Path, PathBuf};
+use std::process::{Command, Output};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Map, Value};
+use tempfile::TempDir;
+
+use crate::rows::{Contender, Metric, Row};
+use crate::{Arguments, supervisor};
+
+const IDLE_TOOL: &str = "libidle_tool.so";
+
+pub struct Stack {
+    pub is_real: bool,
+    rocscope: PathBuf,
+    idle_tool: PathBuf,
+    rocprofv3: Option<PathBuf>,
+    /// The variables that let the idle tool's app find the SDK, as the launcher does for its own.
+    sdk_variables: Vec<OsString>,
+    workload: Vec<OsString>,
+    wrapper: Vec<OsString>,
+    scratch: TempDir,
+}
+
+impl Stack {
+    pub fn prepare(arguments: &Arguments) -> Result<Self> {
+        let rocm = env::var_os("ROCM_PATH").map_or("/opt/rocm".into(), PathBuf::from);
+        let sdk = rocm.join("lib/librocprofiler-sdk.so");
+        let is_real = !arguments.simulator && sdk.exists();
+        let binaries = match &arguments.binaries {
+            Some(folder) => path::absolute(folder)?,
+            None => build()?,
+        };
+        let scratch = TempDir::new_in(arguments.scratch.clone().unwrap_or_else(env::temp_dir))?;
+        let (workload, sdk_variables) = if is_real {
+            let program = compile(&rocm, scratch.path(), &arguments.hipcc)?;
+            (
+                vec![program.into()],
+                vec![variable("ROCPROFILER_REGISTER_LIBRARY", &sdk)],
+            )
+        } else {
+            (
+                vec![binaries.join("rocscope-sim").into(), "timed".into()],
+                Vec::new(),
+            )
+        };
+        let beside = Some(binaries.join(IDLE_TOOL)).filter(|path| path.exists());
+        Ok(Self {
+            is_real,
+            rocscope: binaries.join("rocscope"),
+            idle_tool: beside.unwrap_or_else(|| binaries.join("examples").join(IDLE_TOOL)),
+            rocprofv3: Some(rocm.join("bin/rocprofv3"))
+                .filter(|path| is_real && !arguments.no_rocprofv3 && path.exists()),
+            sdk_variables,
+            workload,
+            wrapper: arguments
+                .wrapper
+                .split_whitespace()
+                .map(Into::into)
+                .collect(),
+            scratch,
+        })
+    }
+
+    pub fn has(&self, contender: Contender) -> bool {
+        contender != Contender::Rocprofv3 || self.rocprofv3.is_some()
+    }
+
+    /// In nanoseconds or bytes.
+    pub fn measure(&self, row: &Row, contender: Contender, count: u64) -> Result<f64> {
+        let run = self.run(row, contender, count)?;
+        Ok(match row.metric {
+            Metric::Wall => run.figure("wall_ns")?,
+            Metric::Cpu => run.figure("cpu_ns")?,
+            Metric::Exit => run.figure("exited_ns")? - run.figure("returned_ns")?,
+            Metric::Results => run.finished_ns - run.figure("returned_ns")?,
+            Metric::Memory => run.figure("peak_bytes")?,
+            // Against a run of twice the length, which cancels what every spool holds.
+            Metric::SpoolBytes => {
+                (self.run(row, contender, 2 * count)?.written - run.written) / count as f64
+            }
+        })
+    }
+
+    fn run(&self, row: &Row, contender: Contender, count: u64) -> Result<Run> {
+        let folder = TempDir::new_in(&self.scratch)?;
+        let mut words = self.wrapper.clone();
+        words.extend(self.tracer(row, contender, folder.path())?);
+        words.extend(self.workload.iter().cloned());
+        words.extend([row.operation, &count.to_string(), &row.threads.to_string()].map(Into::into));
+        let mut command = Command::new(&words[0]);
+        let output = succeed(
+            command
+                .args(&words[1..])
+                .env("ROCPROF_TMPDIR", folder.path()),
+        )?;
+        let finished_ns = supervisor::now() as f64;
+
+        let written = size_of_folder(folder.path())?;
+        let messages = String::from_utf8_lossy(&output.stderr);
+        let was_loaded = match contender {
+            Contender::Untraced => true,
+            Contender::Idle => messages.contains("idle tool: ready"),
+            Contender::Rocscope | Contender::Rocprofv3 => written > 0,
+        };
+        ensure!(was_loaded, "{command:?} traced nothing:\n{messages}");
+        let figures = (String::from_utf8_lossy(&output.stdout).lines())
+            .filter_map(|line| serde_json::from_str::<Map<_, _>>(line).ok())
+            .flatten()
+            .collect();
+        Ok(Run {
+            figures,
+            finished_ns,
+            written: written as f64,
+        })
+    }
+
+    /// What goes before the workload on the command line.
+    fn tracer(&self, row: &Row, contender: Contender, out: &Path) -> Result<Vec<OsString>> {
+        let options = |flags: &[&str], format| -> Vec<OsString> {
+            let output = ["-f", row.format.unwrap_or(format), "-o", "bench", "-d"];
+            let words = flags.iter().chain(&output).map(OsString::from);
+            words.chain([out.into(), "--".into()]).collect()
+        };
+        let supervise = vec![env::current_exe()?.into(), supervisor::FLAG.into()];
+        let parts = match contender {
+            Contender::Untraced => vec![supervise],
+            Contender::Idle => {
+                let tool = variable("ROCP_TOOL_LIBRARIES", &self.idle_tool);
+                let services = variable("IDLE_TOOL", row.idle.unwrap_or_default());
+                vec![supervise, self.sdk_variables.clone(), vec![tool, services]]
+            }
+            Contender::Rocscope => {
+                let launcher = vec![self.rocscope.clone().into(), "run".into()];
+                vec![launcher, options(row.rocscope, "none"), supervise]
+            }
+            // It becomes the app, by `exec`.
+            Contender::Rocprofv3 => {
+                let launcher = self.rocprofv3.iter().map(Into::into).collect();
+                vec![
+                    supervise,
+                    launcher,
+                    options(row.rocprofv3.unwrap_or_default(), "csv"),
+                ]
+            }
+        };
+        Ok(parts.concat())
+    }
+}
+
+struct Run {
+    /// What the workload and its supervisor printed.
+    figures: Map<String, Value>,
+    finished_ns: f64,
+    written: f64,
+}
+
+impl Run {
+    fn figure(&self, name: &str) -> Result<f64> {
+        let figure = self.figures.get(name).and_then(Value::as_f64);
+        figure.with_context(|| format!("the workload did not print {name}"))
+    }
+}
+
+/// Builds the simulator and the idle tool beside the `rocscope` that Cargo built for this run.
+fn build() -> Result<PathBuf> {
+    let folder = Path::new(env!("CARGO_BIN_EXE_rocscope")).with_file_name("");
+    let profile = if cfg!(debug_assertions) {
+        "dev"
+    } else {
+        "release"
+    };
+    for target in [["--package", "rocscope-sim"], ["--example", "idle_tool"]] {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
+        cargo.args(["build", "--profile", profile]).args(target);
+        succeed(cargo.arg("--target-dir").arg(folder.join("..")))?;
+    }
+    Ok(folder)
+}
+
+fn compile(rocm: &Path, folder: &Path, hipcc: &str) -> Result<PathBuf> {
+    let (source, program) = (folder.join("workload.hip"), folder.join("workload"));
+    fs::write(&source, include_str!("workload.hip"))?;
+    let mut words = hipcc.split_whitespace();
+    let mut command = Command::new(words.next().context("--hipcc is empty")?);
+    command
+        .args(words)
+        .args(["-O2", "-std=c++17", "-pthread"])
+        .arg(source);
+    command
+        .arg("-o")
+        .arg(&program)
+        .arg("-isystem")
+        .arg(rocm.join("include"));
+    command
+        .arg("-L")
+        .arg(rocm.join("lib"))
+        .arg("-lrocprofiler-sdk-roctx");
+    succeed(command.arg(variable("-Wl,-rpath", rocm.join("lib"))))?;
+    Ok(program)
+}
+
+fn variable(name: &str, value: impl Into<OsString>) -> OsString {
+    [format!("{name}=").into(), value.into()]
+        .into_iter()
+        .collect()
+}
+
+fn succeed(command: &mut Command) -> Result<Output> {
+    let output = command.output().with_context(|| format!("{command:?}"))?;
+    let messages = String::from_utf8_lossy(&output.stderr);
+    ensure!(
+        output.status.success(),
+        "{command:?}: {}\n{messages}",
+        output.status
+    );
+    Ok(output)
+}
+
+fn size_of_folder(folder: &Path) -> Result<u64> {
+    let mut size = 0;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let metadata = entry.metadata()?;
+        size += if metadata.is_dir() {
+            size_of_folder(&entry.path())?
+        } else {
+            metadata.len()
+        };
+    }
+    Ok(size)
+}
