@@ -1,0 +1,138 @@
+//! The dispatch tables, and the libraries that hand them to the SDK on first use.
+
+use std::sync::Once;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+
+use super::arguments::Parameter;
+use super::*;
+use crate::sdk::kinds::{self, Kind};
+
+pub struct Function {
+    pub id: i32,
+    pub name: &'static str,
+    pub parameters: &'static [Parameter],
+    pub plain: *mut (),
+    /// `plain` inside the SDK's callbacks.
+    pub traced: *mut (),
+}
+
+// SAFETY: the pointers are addresses of code.
+unsafe impl Sync for Function {}
+
+pub struct Table {
+    pub kind: &'static Kind,
+    pub functions: &'static [&'static Function],
+    /// The table as C sees it: its size in bytes, then the slots.
+    pub words: &'static [AtomicPtr<()>],
+    /// Its flag for `rocprofiler_at_intercept_table_registration`; 0 if it is not handed over.
+    pub intercept: i32,
+    pub payload_size: usize,
+    pub retval_offset: usize,
+    library: &'static Library,
+}
+
+impl Table {
+    #[inline]
+    pub fn slot(&self, id: usize) -> *mut () {
+        self.library.start();
+        self.words[1 + id].load(Relaxed)
+    }
+
+    pub fn install(&self, function: &Function, address: *mut ()) {
+        self.words[1 + function.id as usize].store(address, Relaxed);
+    }
+
+    fn fill(&self) {
+        extern "C" fn missing() {
+            crate::fatal("a dispatch table's slot was called that is not simulated");
+        }
+        let size = std::ptr::without_provenance_mut(size_of_val(self.words));
+        self.words[0].store(size, Relaxed);
+        for word in &self.words[1..] {
+            word.store(missing as *mut (), Relaxed);
+        }
+        for function in self.functions {
+            self.install(function, function.plain);
+        }
+    }
+}
+
+pub struct Library {
+    pub tables: &'static [&'static Table],
+    pub version: u64,
+    /// Its operation in the runtime initialization kind.
+    pub announcement: Option<i32>,
+    started: Once,
+}
+
+impl Library {
+    #[inline]
+    fn start(&'static self) {
+        self.started.call_once(|| {
+            self.tables.iter().for_each(|table| table.fill());
+            sdk::registration::register(self);
+        });
+    }
+}
+
+macro_rules! libraries {
+    ($($library:ident, version $version:expr, announced as $announcement:expr => {$(
+        $table:ident: $kind:ident, $functions:ident, $slots:literal slots, intercept $intercept:expr,
+            payload $size:literal with retval at $retval:literal;
+    )*})*) => {
+        $(
+            static $library: Library = Library {
+                tables: &[$(&$table),*],
+                version: $version,
+                announcement: $announcement,
+                started: Once::new(),
+            };
+            $(pub static $table: Table = {
+                static WORDS: [AtomicPtr<()>; 1 + $slots] =
+                    [const { AtomicPtr::new(std::ptr::null_mut()) }; 1 + $slots];
+                Table {
+                    kind: &kinds::$kind,
+                    functions: $functions,
+                    words: &WORDS,
+                    intercept: $intercept,
+                    payload_size: $size,
+                    retval_offset: $retval,
+                    library: &$library,
+                }
+            };)*
+        )*
+        pub static ALL: &[&Table] = &[$($(&$table,)*)*];
+    };
+}
+
+libraries! {
+    HSA_LIBRARY, version 11800, announced as Some(1) => {
+        HSA_CORE: HSA_CORE_API, HSA_CORE_FUNCTIONS, 125 slots, intercept 0, payload 208 with retval at 200;
+        HSA_AMD: HSA_AMD_EXT_API, HSA_AMD_FUNCTIONS, 74 slots, intercept 0, payload 208 with retval at 200;
+        HSA_IMAGE: HSA_IMAGE_EXT_API, HSA_IMAGE_FUNCTIONS, 13 slots, intercept 0, payload 208 with retval at 200;
+        HSA_FINALIZER: HSA_FINALIZE_EXT_API, HSA_FINALIZER_FUNCTIONS, 6 slots, intercept 0, payload 208 with retval at 200;
+    }
+    HIP_LIBRARY, version 70200, announced as Some(2) => {
+        HIP: HIP_RUNTIME_API, HIP_FUNCTIONS, 506 slots, intercept 1 << 1, payload 120 with retval at 96;
+    }
+    HIP_COMPILER_LIBRARY, version 70200, announced as None => {
+        HIP_COMPILER: HIP_COMPILER_API, HIP_COMPILER_FUNCTIONS, 9 slots, intercept 1 << 2, payload 120 with retval at 96;
+    }
+    ROCTX_LIBRARY, version 10000, announced as Some(3) => {
+        ROCTX_CORE: MARKER_CORE_API, ROCTX_CORE_FUNCTIONS, 6 slots, intercept 1 << 3, payload 32 with retval at 24;
+        ROCTX_CONTROL: MARKER_CONTROL_API, ROCTX_CONTROL_FUNCTIONS, 2 slots, intercept 1 << 4, payload 32 with retval at 24;
+        ROCTX_NAME: MARKER_NAME_API, ROCTX_NAME_FUNCTIONS, 4 slots, intercept 1 << 5, payload 32 with retval at 24;
+    }
+    RCCL_LIBRARY, version 22606, announced as Some(4) => {
+        RCCL: RCCL_API, RCCL_FUNCTIONS, 37 slots, intercept 1 << 6, payload 168 with retval at 160;
+    }
+    ROCDECODE_LIBRARY, version 10000, announced as Some(5) => {
+        ROCDECODE: ROCDECODE_API, ROCDECODE_FUNCTIONS, 16 slots, intercept 1 << 7, payload 56 with retval at 48;
+    }
+    ROCJPEG_LIBRARY, version 10100, announced as Some(6) => {
+        ROCJPEG: ROCJPEG_API, ROCJPEG_FUNCTIONS, 9 slots, intercept 1 << 8, payload 64 with retval at 56;
+    }
+    CONTROL_LIBRARY, version 0, announced as None => {
+        CONTROL: NONE, CONTROL_FUNCTIONS, 5 slots, intercept 0, payload 0 with retval at 0;
+    }
+}

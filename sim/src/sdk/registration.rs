@@ -1,0 +1,251 @@
+//! The life cycle: configuring and initializing tools, handing over tables, and finalizing.
+
+use std::ffi::{CStr, c_char};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering::SeqCst};
+use std::sync::{Mutex, Once, OnceLock};
+
+use super::kinds::RUNTIME_INITIALIZATION;
+use super::span::{NONE, Payload, Span};
+use super::{
+    SUCCESS, Status, abi, calls, code_objects, contexts, counters, discovery, ensure, status,
+    threads,
+};
+use crate::api::tables::{HSA_CORE, Library};
+use crate::api::{Out, Ptr};
+use crate::gpu::completion;
+use crate::process::{self, PerProcess, lock};
+use crate::settings::{SETTINGS, SdkVersion};
+
+type ClientId = abi::rocprofiler_client_id_t;
+pub type Configure =
+    extern "C" fn(u32, *const c_char, u32, &'static mut ClientId) -> Option<&'static Tool>;
+type Intercept = extern "C" fn(i32, u64, u64, *const *const (), u64, Ptr);
+
+/// `rocprofiler_tool_configure_result_t`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Tool {
+    size: usize,
+    initialize: Option<extern "C" fn(extern "C" fn(ClientId), Ptr) -> i32>,
+    finalize: Option<extern "C" fn(Ptr)>,
+    data: Ptr,
+}
+
+struct Client {
+    handle: u32,
+    tool: Tool,
+    finalized: AtomicBool,
+}
+
+// How `rocprofiler_is_initialized` and `rocprofiler_is_finalized` count.
+const NOT_YET: i32 = 0;
+const UNDER_WAY: i32 = -1;
+const DONE: i32 = 1;
+
+static INITIALIZATION: AtomicI32 = AtomicI32::new(NOT_YET);
+static FINALIZATION: AtomicI32 = AtomicI32::new(NOT_YET);
+static STARTING_CLIENT: AtomicU32 = AtomicU32::new(0);
+static HSA_LOADED: AtomicBool = AtomicBool::new(false);
+static CLIENTS: OnceLock<Vec<Client>> = OnceLock::new();
+static INTERCEPTS: Mutex<Vec<(Intercept, i32, Ptr)>> = Mutex::new(Vec::new());
+/// Held while a tool finalizes, so that one which registers anything from there deadlocks.
+static REGISTRATION: PerProcess<Mutex<()>> = PerProcess::new();
+
+const LOCKED: Status = abi::ROCPROFILER_STATUS_ERROR_CONFIGURATION_LOCKED;
+
+pub fn ensure_starting() -> Result<(), Status> {
+    ensure(INITIALIZATION.load(SeqCst) == UNDER_WAY, LOCKED)
+}
+
+pub fn starting_client() -> u32 {
+    STARTING_CLIENT.load(SeqCst)
+}
+
+pub fn is_hsa_loaded() -> bool {
+    HSA_LOADED.load(SeqCst)
+}
+
+pub fn is_ending() -> bool {
+    FINALIZATION.load(SeqCst) != NOT_YET
+}
+
+pub fn has_ended() -> bool {
+    FINALIZATION.load(SeqCst) == DONE
+}
+
+fn version() -> ([u32; 3], &'static CStr) {
+    match SETTINGS.sdk {
+        SdkVersion::V0_6 => ([0, 6, 0], c"0.6.0"),
+        SdkVersion::V1_0 => ([1, 0, 0], c"1.0.0"),
+        SdkVersion::V1_3 => ([1, 3, 0], c"1.3.0"),
+    }
+}
+
+/// A runtime library has started.
+pub fn register(library: &Library) {
+    start(None);
+    library.tables.iter().copied().for_each(calls::wrap);
+    if std::ptr::eq(library.tables[0], &HSA_CORE) {
+        HSA_LOADED.store(true, SeqCst);
+        counters::hsa_loaded();
+    }
+    if let Some(operation) = library.announcement
+        && let Some(mut span) = Span::open(&RUNTIME_INITIALIZATION, operation)
+    {
+        let data = abi::rocprofiler_callback_tracing_runtime_initialization_data_t {
+            version: library.version,
+            ..Default::default()
+        };
+        span.notify(operation, NONE, &Payload::of(data));
+    }
+    for table in library.tables {
+        for (intercept, wanted, data) in lock(&INTERCEPTS).clone() {
+            if wanted & table.intercept != 0 {
+                intercept(
+                    table.intercept,
+                    library.version,
+                    0,
+                    &table.words.as_ptr().cast(),
+                    1,
+                    data,
+                );
+            }
+        }
+    }
+}
+
+fn start(forced: Option<Configure>) {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        process::prepare_for_forks();
+        let mut configures = Vec::from_iter(forced);
+        for found in discovery::tools() {
+            if !configures
+                .iter()
+                .any(|&known| std::ptr::fn_addr_eq(known, found))
+            {
+                configures.push(found);
+            }
+        }
+        INITIALIZATION.store(UNDER_WAY, SeqCst);
+        let clients = CLIENTS.get_or_init(|| (0..).zip(configures).filter_map(configure).collect());
+        for client in clients {
+            STARTING_CLIENT.store(client.handle, SeqCst);
+            if let Some(initialize) = client.tool.initialize {
+                initialize(finalize_early, client.tool.data);
+            }
+        }
+        if !clients.is_empty() {
+            threads::worker(threads::DEFAULT);
+        }
+        INITIALIZATION.store(DONE, SeqCst);
+        // SAFETY: the library is never unloaded.
+        unsafe { libc::atexit(finalize) };
+    });
+}
+
+fn configure((priority, configure): (u32, Configure)) -> Option<Client> {
+    const FIRST_HANDLE: u32 = 0x4100;
+    let handle = FIRST_HANDLE + priority;
+    STARTING_CLIENT.store(handle, SeqCst);
+    let id = Box::leak(Box::new(ClientId {
+        size: size_of::<ClientId>(),
+        name: std::ptr::null(),
+        handle,
+    }));
+    let ([major, minor, patch], text) = version();
+    let tool = *configure(
+        major * 10_000 + minor * 100 + patch,
+        text.as_ptr(),
+        priority,
+        id,
+    )?;
+    if major == 0 {
+        crate::fatal("a tool accepted SDK 0.6, of which only the version number is simulated");
+    }
+    Some(Client {
+        handle,
+        tool,
+        finalized: AtomicBool::new(false),
+    })
+}
+
+fn clients() -> &'static [Client] {
+    CLIENTS.get().map_or(&[], Vec::as_slice)
+}
+
+/// A sole tool that finalizes itself ends the whole SDK.
+extern "C" fn finalize_early(id: ClientId) {
+    match clients() {
+        [_] => finalize(),
+        all => all
+            .iter()
+            .filter(|client| client.handle == id.handle)
+            .for_each(finalize_client),
+    }
+}
+
+extern "C" fn finalize() {
+    if FINALIZATION
+        .compare_exchange(NOT_YET, UNDER_WAY, SeqCst, SeqCst)
+        .is_ok()
+    {
+        code_objects::unload_all();
+        completion::settle();
+        clients().iter().for_each(finalize_client);
+        FINALIZATION.store(DONE, SeqCst);
+    }
+}
+
+fn finalize_client(client: &Client) {
+    let _held = lock(REGISTRATION.get());
+    if client.finalized.swap(true, SeqCst) {
+        return;
+    }
+    contexts::stop_those_of(client.handle);
+    completion::settle();
+    if let Some(finalize) = client.tool.finalize {
+        finalize(client.tool.data);
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rocprofiler_force_configure(configure: Configure) -> Status {
+    drop(lock(REGISTRATION.get()));
+    status(|| {
+        ensure(INITIALIZATION.load(SeqCst) == NOT_YET, LOCKED).map(|()| start(Some(configure)))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rocprofiler_at_intercept_table_registration(
+    intercept: Intercept,
+    tables: i32,
+    data: Ptr,
+) -> Status {
+    status(|| {
+        ensure(INITIALIZATION.load(SeqCst) != DONE, LOCKED)?;
+        lock(&INTERCEPTS).push((intercept, tables, data));
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rocprofiler_get_version(major: Out<u32>, minor: Out<u32>, patch: Out<u32>) -> Status {
+    for (place, number) in [major, minor, patch].into_iter().zip(version().0) {
+        place.set(number);
+    }
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rocprofiler_is_initialized(state: Out<i32>) -> Status {
+    state.set(INITIALIZATION.load(SeqCst));
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rocprofiler_is_finalized(state: Out<i32>) -> Status {
+    state.set(FINALIZATION.load(SeqCst));
+    SUCCESS
+}
