@@ -17,6 +17,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+pub use terminal::printable;
+
 /// Traces HIP programs on AMD GPUs, and explains the traces.
 #[derive(Parser)]
 #[command(name = "rocscope", version, max_term_width = 100)]

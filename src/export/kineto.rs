@@ -104,10 +104,18 @@ impl Writer<'_> {
         name("process_name", (process.pid, 0), program);
         for thread in &trace.threads {
             let tid = thread.tid;
-            name("thread_name", (process.pid, tid as usize), &self.view.thread_name(tid));
+            name(
+                "thread_name",
+                (process.pid, tid as usize),
+                &self.view.thread_name(tid),
+            );
         }
         let lanes: std::collections::BTreeSet<_> = trace.gpu.iter().map(|e| self.lane(e)).collect();
-        let word = if self.view.options.group_by_queue { "queue" } else { "stream" };
+        let word = if self.view.options.group_by_queue {
+            "queue"
+        } else {
+            "stream"
+        };
         let mut named = None;
         for lane @ (device, number) in lanes {
             if named.replace(device) != Some(device) {
@@ -146,12 +154,15 @@ impl Writer<'_> {
             self.head(json, "X", name, lane, event.start);
             duration(json, event.span());
         }
-        json.field("cat", match domain {
-            Domain::HipRuntime => "cuda_runtime",
-            Domain::Operator => "cpu_op",
-            _ if domain.is_labelled() => "user_annotation",
-            _ => Family::of(domain).name(),
-        });
+        json.field(
+            "cat",
+            match domain {
+                Domain::HipRuntime => "cuda_runtime",
+                Domain::Operator => "cpu_op",
+                _ if domain.is_labelled() => "user_annotation",
+                _ => Family::of(domain).name(),
+            },
+        );
         // No `stream` here: Holistic Trace Analysis takes whatever has one for GPU work.
         json.key("args").object(|json| {
             if domain.is_call() {
@@ -195,7 +206,9 @@ impl Writer<'_> {
 
     fn dispatch(&self, json: &mut Json, event: &GpuEvent, work: &Work, dispatch: &Dispatch) {
         let (view, trace) = (self.view, self.view.trace);
-        let Dispatch { grid, workgroup, .. } = *dispatch;
+        let Dispatch {
+            grid, workgroup, ..
+        } = *dispatch;
         if !workgroup.contains(&0) {
             json.field("grid", &[0, 1, 2].map(|i| grid[i].div_ceil(workgroup[i])));
             json.field("block", &workgroup);

@@ -23,8 +23,6 @@ mod rocpd;
 #[cfg(feature = "cli")]
 mod summary;
 
-
-
 use std::path::{Path, PathBuf};
 
 #[cfg(feature = "cli")]
@@ -38,12 +36,18 @@ use view::View;
 #[error("cannot write {}: {cause}", path.display())]
 pub struct Error {
     path: PathBuf,
-    cause: Cause, }
+    cause: Cause,
+}
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 impl Error {
-    fn at<E: Into<Cause>>(path: &Path) -> impl FnOnce(E) -> Self { move |cause| Self { path: path.to_owned(), cause: cause.into(), } }
+    fn at<E: Into<Cause>>(path: &Path) -> impl FnOnce(E) -> Self {
+        move |cause| Self {
+            path: path.to_owned(),
+            cause: cause.into(),
+        }
+    }
 }
 
 /// Writes the calling process's own `*_results.json` and returns its path, or nothing for a trace

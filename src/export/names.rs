@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use super::View;
 use crate::settings::{AgentIndex, KernelNames};
-use crate::trace::{Agent, AgentKind, Domain, GpuEvent, Id, KernelSymbol, StreamId, Text, Work, demangle};
+use crate::trace::{
+    Agent, AgentKind, Domain, GpuEvent, Id, KernelSymbol, StreamId, Text, Work, demangle,
+};
 
 impl<'a> View<'a> {
     /// A GPU event's name: its range's when kernels are renamed, else its work's.

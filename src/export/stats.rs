@@ -92,7 +92,10 @@ pub fn collect<'a>(view: &View<'a>) -> Vec<DomainStats<'a>> {
         domains.push(tally(&name, spans, |name| trace.text(name)));
     }
 
-    let kernels = view.dispatches().map(|(event, _)| event).filter(|event| event.flags.is_timed());
+    let kernels = view
+        .dispatches()
+        .map(|(event, _)| event)
+        .filter(|event| event.flags.is_timed());
     let spans = kernels.map(|e| ((view.renaming_range(e), e.work), e.span()));
     domains.push(tally(kinds::KERNEL_DISPATCH, spans, |key| match key {
         (Some(range), _) => trace.text(range),

@@ -8,7 +8,7 @@ use regex_lite::Regex;
 use super::View;
 use super::csv::scientific;
 use super::stats::{self, DomainStats};
-use crate::report::names::printable;
+use crate::cli::printable;
 use crate::settings::{SummaryOutput, syntax};
 
 /// One long name doesn't widen every row past this.

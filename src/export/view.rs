@@ -5,8 +5,8 @@ use foldhash::HashMap;
 use super::kinds::Family;
 use crate::settings::Output;
 use crate::trace::{
-    AgentId, Collective, CounterId, CounterValue, Stream, Thread, Dispatch, GraphLaunch, Domain, GpuEvent, HostEvent, HostId, Id,
-    StreamId, SymbolId, Text, Trace,
+    AgentId, Collective, CounterId, CounterValue, Dispatch, Domain, GpuEvent, GraphLaunch,
+    HostEvent, HostId, Id, Stream, StreamId, SymbolId, Text, Thread, Trace,
 };
 
 pub struct View<'a> {
@@ -21,7 +21,9 @@ pub struct View<'a> {
     agent_handles: Vec<u64>,
     kernel_ids: Vec<u64>,
     counter_handles: Vec<u64>,
- pub threads: HashMap<u32, &'a Thread>, pub streams: HashMap<StreamId, &'a Stream>, }
+    pub threads: HashMap<u32, &'a Thread>,
+    pub streams: HashMap<StreamId, &'a Stream>,
+}
 
 impl<'a> View<'a> {
     pub fn new(trace: &'a Trace, options: &'a Output) -> Self {
@@ -44,7 +46,9 @@ impl<'a> View<'a> {
             has_family,
             first_fresh_id: others.fold(highest, u64::max).wrapping_add(1),
             marker_ids_are_distinct: are_distinct(marker_ids),
-            threads: trace.threads.iter().map(|of| (of.tid, of)).collect(), streams: trace.streams.iter().map(|of| (of.id, of)).collect(), agent_handles: as_keys(trace.agents.iter().map(|agent| agent.handle)),
+            threads: trace.threads.iter().map(|of| (of.tid, of)).collect(),
+            streams: trace.streams.iter().map(|of| (of.id, of)).collect(),
+            agent_handles: as_keys(trace.agents.iter().map(|agent| agent.handle)),
             kernel_ids: as_keys(trace.symbols.iter().map(|symbol| symbol.kernel_id)),
             counter_handles: as_keys(trace.counters.infos.iter().map(|info| info.handle)),
         }
@@ -117,10 +121,13 @@ impl<'a> View<'a> {
                 queues[launch.index()] = event.queue;
             }
         }
- self.trace.graph_launches.iter().zip(queues) }
+        self.trace.graph_launches.iter().zip(queues)
+    }
 
     /// The dispatches that have counter values, with those.
-    pub fn counted(&self) -> impl Iterator<Item = (&'a GpuEvent, &'a Dispatch, &'a [CounterValue])> {
+    pub fn counted(
+        &self,
+    ) -> impl Iterator<Item = (&'a GpuEvent, &'a Dispatch, &'a [CounterValue])> {
         let with_values = |(event, dispatch)| Some((event, dispatch, self.counter_values(event)?));
         self.dispatches().filter_map(with_values)
     }

@@ -24,11 +24,16 @@ impl Writer<'_> {
             totals.map(move |total| (event, dispatch, total))
         });
         let names = columns(&[DISPATCH, RESOURCES, "Counter_Name Counter_Value", TIMES]);
-        self.table("counter_collection", names, rows, |row, (event, dispatch, (id, total))| {
-            self.counted_dispatch(row, event, dispatch);
-            row.text(&infos[id].name).counter_value(total);
-            row.times(event.span());
-        })
+        self.table(
+            "counter_collection",
+            names,
+            rows,
+            |row, (event, dispatch, (id, total))| {
+                self.counted_dispatch(row, event, dispatch);
+                row.text(&infos[id].name).counter_value(total);
+                row.times(event.span());
+            },
+        )
     }
 
     pub(super) fn counters_wide(&self) -> Written {
@@ -44,19 +49,24 @@ impl Writer<'_> {
 
         let mut totals = vec![None; counters.infos.len()];
         let rows = self.view.counted();
-        self.table("counter_collection_wide", names, rows, |row, (event, dispatch, values)| {
-            self.counted_dispatch(row, event, dispatch);
-            row.times(event.span()).shape(dispatch);
-            for value in values {
-                *totals[value.counter.index()].get_or_insert(0.0) += value.value;
-            }
-            for (id, _) in &used {
-                match totals[id.index()].take() {
-                    Some(total) => row.counter_value(total),
-                    None => row.empty(),
-                };
-            }
-        })
+        self.table(
+            "counter_collection_wide",
+            names,
+            rows,
+            |row, (event, dispatch, values)| {
+                self.counted_dispatch(row, event, dispatch);
+                row.times(event.span()).shape(dispatch);
+                for value in values {
+                    *totals[value.counter.index()].get_or_insert(0.0) += value.value;
+                }
+                for (id, _) in &used {
+                    match totals[id.index()].take() {
+                        Some(total) => row.counter_value(total),
+                        None => row.empty(),
+                    };
+                }
+            },
+        )
     }
 
     fn counted_dispatch(&self, row: &mut Table, event: &GpuEvent, dispatch: &Dispatch) {
@@ -80,9 +90,14 @@ impl Writer<'_> {
             totals.map(move |total| (sample, total))
         });
         let names = columns(&["Agent_Id Timestamp Counter_Name Counter_Value"]);
-        self.table("device_counter_collection", names, rows, |row, (sample, (id, total))| {
-            row.text(self.agent(sample.agent)).number(sample.time);
-            row.text(&counters.infos[id].name).counter_value(total);
-        })
+        self.table(
+            "device_counter_collection",
+            names,
+            rows,
+            |row, (sample, (id, total))| {
+                row.text(self.agent(sample.agent)).number(sample.time);
+                row.text(&counters.infos[id].name).counter_value(total);
+            },
+        )
     }
 }

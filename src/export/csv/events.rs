@@ -48,25 +48,31 @@ impl Writer<'_> {
             GPU_ADDITIONS,
             "Transfer_Kind Transfer_Bytes Transfer_Direction",
         ]);
-        self.table("kernel_trace", names, view.dispatches(), |row, (event, dispatch)| {
-            let (work, origin) = (trace.work(event), trace.origin(event));
-            row.text(kinds::KERNEL_DISPATCH).text(self.agent(work.agent));
-            row.number(event.queue).number(stream_number(origin.stream));
-            row.number(origin.tid).number(event.dispatch_id);
-            row.number(trace.symbols[dispatch.symbol].kernel_id);
-            row.text(view.event_name(event));
-            row.number(origin.correlation).times(event.span());
-            self.resources(row, dispatch);
-            row.shape(dispatch);
-            self.gpu_additions(row, event);
-            if work.kind == WorkKind::Kernel {
-                row.empty().empty().empty();
-            } else {
-                let transfer = work.transfer.unwrap_or_default();
-                row.text(kinds::work_kind(work.kind));
-                row.optional(transfer.bytes).text(transfer.direction.name());
-            }
-        })
+        self.table(
+            "kernel_trace",
+            names,
+            view.dispatches(),
+            |row, (event, dispatch)| {
+                let (work, origin) = (trace.work(event), trace.origin(event));
+                row.text(kinds::KERNEL_DISPATCH)
+                    .text(self.agent(work.agent));
+                row.number(event.queue).number(stream_number(origin.stream));
+                row.number(origin.tid).number(event.dispatch_id);
+                row.number(trace.symbols[dispatch.symbol].kernel_id);
+                row.text(view.event_name(event));
+                row.number(origin.correlation).times(event.span());
+                self.resources(row, dispatch);
+                row.shape(dispatch);
+                self.gpu_additions(row, event);
+                if work.kind == WorkKind::Kernel {
+                    row.empty().empty().empty();
+                } else {
+                    let transfer = work.transfer.unwrap_or_default();
+                    row.text(kinds::work_kind(work.kind));
+                    row.optional(transfer.bytes).text(transfer.direction.name());
+                }
+            },
+        )
     }
 
     pub(super) fn resources(&self, row: &mut Table, dispatch: &Dispatch) {
@@ -162,54 +168,74 @@ impl Writer<'_> {
             "Duration Graph_Exec_Id Kernel_Dispatch_Count Stream_Id",
         ]);
         let launches = self.view.graph_launches();
-        self.table("graph_launch_trace", names, launches, |row, (launch, queue)| {
-            let origin = &trace.origins[launch.origin];
-            row.text(kinds::HIP_GRAPH).text(self.agent(launch.agent));
-            row.number(queue).number(origin.tid);
-            row.number(origin.correlation);
-            row.number(launch.start).number(launch.end);
-            row.number(launch.end.saturating_sub(launch.start));
-            row.number(launch.exec_id).number(launch.dispatch_count);
-            row.number(stream_number(origin.stream));
-        })
+        self.table(
+            "graph_launch_trace",
+            names,
+            launches,
+            |row, (launch, queue)| {
+                let origin = &trace.origins[launch.origin];
+                row.text(kinds::HIP_GRAPH).text(self.agent(launch.agent));
+                row.number(queue).number(origin.tid);
+                row.number(origin.correlation);
+                row.number(launch.start).number(launch.end);
+                row.number(launch.end.saturating_sub(launch.start));
+                row.number(launch.exec_id).number(launch.dispatch_count);
+                row.number(stream_number(origin.stream));
+            },
+        )
     }
 
     pub(super) fn allocations(&self) -> Written {
         let first = "Kind Operation Agent_Id Allocation_Size Address Correlation_Id";
         let (lists, events) = ([first, TIMES, "Thread_Id"], &self.view.trace.allocations);
-        self.table("memory_allocation_trace", columns(&lists), events, |row, event| {
-            row.text(kinds::MEMORY_ALLOCATION);
-            row.text(kinds::allocation_operation(event.operation));
-            row.text(self.agent(event.agent)).number(event.bytes);
-            row.text(&format!("{:#018x}", event.address));
-            row.number(event.correlation).times(event.span);
-            row.number(event.tid);
-        })
+        self.table(
+            "memory_allocation_trace",
+            columns(&lists),
+            events,
+            |row, event| {
+                row.text(kinds::MEMORY_ALLOCATION);
+                row.text(kinds::allocation_operation(event.operation));
+                row.text(self.agent(event.agent)).number(event.bytes);
+                row.text(&format!("{:#018x}", event.address));
+                row.number(event.correlation).times(event.span);
+                row.number(event.tid);
+            },
+        )
     }
 
     pub(super) fn scratch(&self) -> Written {
         let first = "Kind Operation Agent_Id Queue_Id Thread_Id Alloc_Flags";
         let (lists, events) = ([first, TIMES, "Allocation_Size"], &self.view.trace.scratch);
-        self.table("scratch_memory_trace", columns(&lists), events, |row, event| {
-            row.text(kinds::SCRATCH_MEMORY);
-            row.text(kinds::scratch_operation(event.operation));
-            row.text(self.agent(event.agent)).number(event.queue);
-            row.number(event.tid).number(event.flags);
-            row.times(event.span).number(event.bytes);
-        })
+        self.table(
+            "scratch_memory_trace",
+            columns(&lists),
+            events,
+            |row, event| {
+                row.text(kinds::SCRATCH_MEMORY);
+                row.text(kinds::scratch_operation(event.operation));
+                row.text(self.agent(event.agent)).number(event.queue);
+                row.number(event.tid).number(event.flags);
+                row.times(event.span).number(event.bytes);
+            },
+        )
     }
 
     pub(super) fn kfd(&self) -> Written {
         let trace = self.view.trace;
         let first = "Kind Operation Agent_Id Source_Agent_Id Start_Address End_Address Count";
-        self.table("kfd_trace", columns(&[first, TIMES]), &trace.kfd, |row, event| {
-            row.text(kinds::kfd_kind(event.kind));
-            row.text(trace.text(event.operation));
-            row.text(self.agent(event.agent));
-            row.text(self.agent(event.source));
-            row.text(&format!("{:#018x}", event.start_address));
-            row.text(&format!("{:#018x}", event.end_address));
-            row.number(event.dropped).times(event.span);
-        })
+        self.table(
+            "kfd_trace",
+            columns(&[first, TIMES]),
+            &trace.kfd,
+            |row, event| {
+                row.text(kinds::kfd_kind(event.kind));
+                row.text(trace.text(event.operation));
+                row.text(self.agent(event.agent));
+                row.text(self.agent(event.source));
+                row.text(&format!("{:#018x}", event.start_address));
+                row.text(&format!("{:#018x}", event.end_address));
+                row.number(event.dropped).times(event.span);
+            },
+        )
     }
 }

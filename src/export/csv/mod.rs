@@ -37,7 +37,10 @@ const OTHER_FILES: [&str; 5] = [
 
 /// The endings of all the files that an export may have.
 pub fn endings() -> impl Iterator<Item = String> {
-    let domains = Family::ALL.map(Family::name).into_iter().chain(DOMAIN_FILES);
+    let domains = Family::ALL
+        .map(Family::name)
+        .into_iter()
+        .chain(DOMAIN_FILES);
     let files = domains.flat_map(|domain| [format!("{domain}_trace"), format!("{domain}_stats")]);
     let files = files.chain(OTHER_FILES.map(String::from));
     files.map(|name| ending(&name))
@@ -57,7 +60,11 @@ struct Writer<'a> {
 type Files = Vec<(String, Staged)>;
 
 pub fn write(view: &View, prefix: &Path) -> Result<Files, Error> {
-    let labels = view.trace.agents.iter().map(|agent| view.agent_label(agent));
+    let labels = view
+        .trace
+        .agents
+        .iter()
+        .map(|agent| view.agent_label(agent));
     let writer = Writer {
         view,
         prefix,
@@ -148,17 +155,23 @@ impl Writer<'_> {
             }
         }
         let total = stats::total(rows.iter().map(|(_, stats)| stats));
-        let names = columns(&["Name Calls TotalDurationNs AverageNs Percentage MinNs MaxNs StdDev"]);
-        self.table(&format!("{domain}_stats"), names, rows, |row, (name, stats)| {
-            row.text(name).number(stats.count).number(stats.sum);
-            real(row, stats.mean());
-            match stats.percent_of(total) {
-                percent if percent >= 1.0 => row.fixed(percent, 2),
-                percent if percent > 0.01 => row.fixed(percent, 4),
-                percent => row.scientific(percent, 3),
-            };
-            real(row.number(stats.min).number(stats.max), stats.deviation());
-        })
+        let names =
+            columns(&["Name Calls TotalDurationNs AverageNs Percentage MinNs MaxNs StdDev"]);
+        self.table(
+            &format!("{domain}_stats"),
+            names,
+            rows,
+            |row, (name, stats)| {
+                row.text(name).number(stats.count).number(stats.sum);
+                real(row, stats.mean());
+                match stats.percent_of(total) {
+                    percent if percent >= 1.0 => row.fixed(percent, 2),
+                    percent if percent > 0.01 => row.fixed(percent, 4),
+                    percent => row.scientific(percent, 3),
+                };
+                real(row.number(stats.min).number(stats.max), stats.deviation());
+            },
+        )
     }
 }
 

@@ -30,6 +30,10 @@ impl Clock {
         let shift = offset.saturating_sub(*base);
         let is_same_clock = *host == process.hostname && shift.unsigned_abs() < MEASURING_ERROR;
         let is_of_another_day = process.start.checked_add_signed(shift).is_none();
-        if is_same_clock || is_of_another_day { 0 } else { shift }
+        if is_same_clock || is_of_another_day {
+            0
+        } else {
+            shift
+        }
     }
 }

@@ -30,7 +30,9 @@ impl Publisher<'_> {
                     beyond: 0,
                     first: identity,
                 });
-                let world_size = identity.rank.map(|_| identity.world_size.unwrap_or(u32::MAX));
+                let world_size = identity
+                    .rank
+                    .map(|_| identity.world_size.unwrap_or(u32::MAX));
                 replaced.beyond = replaced.beyond.max(world_size.unwrap_or(0));
                 replaced.written.insert(rank);
                 folder
@@ -67,7 +69,8 @@ impl Publisher<'_> {
 
     fn tidy_parquet(&self, folder: &Path, replaced: &Replaced) {
         for table in parquet::TABLES.map(|table| folder.join(table)) {
-            let is_replaced = |name: &str| name.strip_prefix("rank=").is_some_and(|r| replaced.has(r));
+            let is_replaced =
+                |name: &str| name.strip_prefix("rank=").is_some_and(|r| replaced.has(r));
             for (partition, _) in entries(&table).filter(|(_, name)| is_replaced(name)) {
                 let files = entries(&partition).filter(|(_, n)| n.ends_with(parquet::ENDING));
                 files.for_each(|(path, _)| self.remove_earlier(&path, replaced));

@@ -116,7 +116,13 @@ impl Job<'_> {
         })
     }
 
-    fn write(&self, trace: &Trace, place: Place, rank: u32, common: &Common) -> Result<Part, Error> {
+    fn write(
+        &self,
+        trace: &Trace,
+        place: Place,
+        rank: u32,
+        common: &Common,
+    ) -> Result<Part, Error> {
         let options = &self.settings.output;
         let view = View::new(trace, options);
         let shift = common.clock.shift(&trace.process);
@@ -130,7 +136,12 @@ impl Job<'_> {
             parquet: Vec::new(),
             tables: String::new(),
         };
-        let (Place { prefix, data_sets, .. }, own) = (&part.place, &mut part.own);
+        let (
+            Place {
+                prefix, data_sets, ..
+            },
+            own,
+        ) = (&part.place, &mut part.own);
         for &format in &options.formats {
             (self.progress)(format);
             match format {

@@ -49,7 +49,11 @@ fn file_id(path: &Path) -> Option<(u64, u64)> {
 impl Publisher<'_> {
     /// Publishes the processes that share `prefix`.
     fn files(&mut self, prefix: &Path, parts: Vec<Part>) -> Result<(), Error> {
-        let Job { settings, just_recorded, .. } = *self.job;
+        let Job {
+            settings,
+            just_recorded,
+            ..
+        } = *self.job;
         let first = parts[0].identity;
         let has_peers = parts.iter().any(|part| part.place.has_peers);
         let claim = (just_recorded && !has_peers).then(|| {
@@ -72,7 +76,10 @@ impl Publisher<'_> {
             timelines.extend(part.timeline);
             prefixes.push(prefix);
         }
-        let timeline = with_ending(if is_ours { prefix } else { &prefixes[0] }, perfetto::ENDING);
+        let timeline = with_ending(
+            if is_ours { prefix } else { &prefixes[0] },
+            perfetto::ENDING,
+        );
         let joined = join(timelines).map_err(Error::at(&timeline))?;
         files.extend(joined.map(|file| (timeline, file)));
 

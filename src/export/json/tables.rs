@@ -32,24 +32,25 @@ impl View<'_> {
         ] {
             object.insert(key.into(), value);
         }
-        object }
+        object
+    }
 
     /// A blank one for `None`.
     pub fn code_object(&self, json: &mut Json<impl Sink>, entry: Option<&CodeObject>) {
-            let blank = CodeObject::default();
-            let object = entry.unwrap_or(&blank);
-            json.number("size", entry.map_or(0, |_| STRUCT_SIZE));
-            json.number("code_object_id", object.id);
-            json.handle("agent_id", self.agent_handle(object.agent));
-            json.field("uri", &object.uri);
-            json.number("load_base", object.load_base);
-            json.number("load_size", object.load_size);
-            json.number("load_delta", object.load_delta);
-            json.number("storage_type", object.storage_type);
-            if object.storage_type == 2 {
-                json.number("memory_base", object.memory_base);
-                json.number("memory_size", object.memory_size);
-            }
+        let blank = CodeObject::default();
+        let object = entry.unwrap_or(&blank);
+        json.number("size", entry.map_or(0, |_| STRUCT_SIZE));
+        json.number("code_object_id", object.id);
+        json.handle("agent_id", self.agent_handle(object.agent));
+        json.field("uri", &object.uri);
+        json.number("load_base", object.load_base);
+        json.number("load_size", object.load_size);
+        json.number("load_delta", object.load_delta);
+        json.number("storage_type", object.storage_type);
+        if object.storage_type == 2 {
+            json.number("memory_base", object.memory_base);
+            json.number("memory_size", object.memory_size);
+        }
     }
 }
 
@@ -72,7 +73,7 @@ impl Writer<'_> {
         let entries = indexed_by_id(objects.into_iter().map(|object| (object.id, object)));
         json.records("code_objects", entries, |json, entry| {
             self.view.code_object(json, entry);
-});
+        });
     }
 
     pub(super) fn kernel_symbols(&self, json: &mut Json) {

@@ -34,9 +34,14 @@ impl Writer<'_> {
             columns
                 .integer("tid", |l| trace.origins[l.origin].tid)
                 .integer("correlation_id", |l| trace.origins[l.origin].correlation)
-                .times(|l| Span { start: l.start, end: l.end })
+                .times(|l| Span {
+                    start: l.start,
+                    end: l.end,
+                })
                 .device(view, "device", |l| l.agent)
-                .integer("stream_id", |l| trace.origins[l.origin].stream.map(Id::index))
+                .integer("stream_id", |l| {
+                    trace.origins[l.origin].stream.map(Id::index)
+                })
                 .integer("graph_exec_id", |l| l.exec_id)
                 .integer("graph", |l| l.graph.map(Id::index))
                 .integer("dispatch_count", |l| l.dispatch_count)
@@ -113,7 +118,9 @@ fn host_columns<'a>(view: &'a View, columns: HostColumns<'a>) -> HostColumns<'a>
     columns
         .integer("tid", |(_, e)| e.tid)
         .integer("correlation_id", |&(id, _)| view.correlation(id))
-        .integer("parent_correlation_id", |(_, e)| Some(view.correlation(e.parent?)))
+        .integer("parent_correlation_id", |(_, e)| {
+            Some(view.correlation(e.parent?))
+        })
         .text("name", |(_, e)| view.trace.text(e.name))
         .times(|(_, e)| e.span())
         .flags(|(_, e)| e.flags)
@@ -128,7 +135,9 @@ fn gpu_columns<'a>(view: &'a View<'a>, columns: GpuColumns<'a>) -> GpuColumns<'a
     let layout = move |event: &GpuEvent| Some(&trace.symbols[dispatch(event)?.symbol].layout);
     columns
         .integer("tid", |e| trace.origin(e).tid)
-        .integer("correlation_id", |e| Some(trace.origin(e).correlation).filter(|&id| id != 0))
+        .integer("correlation_id", |e| {
+            Some(trace.origin(e).correlation).filter(|&id| id != 0)
+        })
         .text("kind", |e| kinds::work_kind(trace.work(e).kind))
         .text("name", |e| view.event_name(e))
         .times(|e| e.span())
@@ -139,16 +148,22 @@ fn gpu_columns<'a>(view: &'a View<'a>, columns: GpuColumns<'a>) -> GpuColumns<'a
         .triple("grid", move |e| Some(dispatch(e)?.grid))
         .triple("workgroup", move |e| Some(dispatch(e)?.workgroup))
         .integer("lds_bytes", move |e| Some(dispatch(e)?.group_segment_size))
-        .integer("scratch_bytes", move |e| Some(dispatch(e)?.private_segment_size))
+        .integer("scratch_bytes", move |e| {
+            Some(dispatch(e)?.private_segment_size)
+        })
         .integer("vgpr_count", move |e| Some(layout(e)?.arch_vgpr_count))
-        .integer("accum_vgpr_count", move |e| Some(layout(e)?.accum_vgpr_count))
+        .integer("accum_vgpr_count", move |e| {
+            Some(layout(e)?.accum_vgpr_count)
+        })
         .integer("sgpr_count", move |e| Some(layout(e)?.sgpr_count))
         .integer("bytes", move |e| transfer(e)?.bytes)
         .text("direction", move |e| Some(transfer(e)?.direction.name()))
         .device(view, "src_device", move |e| transfer(e)?.source)
         .device(view, "dst_device", move |e| transfer(e)?.destination)
         .integer("graph_exec_id", |e| Some(trace.graph_launch(e)?.exec_id))
-        .integer("graph_node_id", |e| trace.graph_launch(e).map(|_| e.ordinal))
+        .integer("graph_node_id", |e| {
+            trace.graph_launch(e).map(|_| e.ordinal)
+        })
         .integer("graph", |e| trace.graph_launch(e)?.graph.map(Id::index))
         .integer("graph_node", |e| e.node.map(Id::index))
         .text("graph_node_match", |e| Some(e.node_match?.name()))

@@ -67,8 +67,12 @@ impl Writer<'_> {
                 .integer("container", |(_, node)| node.container.map(Id::index))
                 .device(view, "device", |(_, node)| node.agent)
                 .interned(view, "kernel", |(_, node)| node.kernel)
-                .triple("blocks", |(_, n)| (n.kind == NodeKind::Kernel).then_some(n.blocks))
-                .triple("workgroup", |(_, n)| (n.kind == NodeKind::Kernel).then_some(n.workgroup))
+                .triple("blocks", |(_, n)| {
+                    (n.kind == NodeKind::Kernel).then_some(n.blocks)
+                })
+                .triple("workgroup", |(_, n)| {
+                    (n.kind == NodeKind::Kernel).then_some(n.workgroup)
+                })
                 .integer("bytes", |(_, node)| node.transfer?.bytes)
                 .labels(view, |(_, node)| &node.labels)
                 .interned(view, "rccl_function", |(_, node)| Some(node.collective?.0))

@@ -84,9 +84,11 @@ impl<'a, Row> Columns<'a, Row> {
     }
 
     fn flags(self, get: impl Fn(&Row) -> Flags + Copy + 'a) -> Self {
-        kinds::FLAG_NAMES.iter().fold(self, |columns, &(flag, name)| {
-            columns.boolean(name, move |row| get(row).contains(flag))
-        })
+        kinds::FLAG_NAMES
+            .iter()
+            .fold(self, |columns, &(flag, name)| {
+                columns.boolean(name, move |row| get(row).contains(flag))
+            })
     }
 
     fn interned(self, view: &'a View, name: &str, get: impl Fn(&Row) -> Option<Text> + 'a) -> Self {
@@ -99,14 +101,23 @@ impl<'a, Row> Columns<'a, Row> {
     }
 
     /// The GPU's number among the GPUs; null for a CPU.
-    fn device(self, view: &'a View, name: &str, get: impl Fn(&Row) -> Option<AgentId> + 'a) -> Self {
+    fn device(
+        self,
+        view: &'a View,
+        name: &str,
+        get: impl Fn(&Row) -> Option<AgentId> + 'a,
+    ) -> Self {
         self.integer(name, move |row| {
             let agent = &view.trace.agents[get(row)?];
             (agent.kind == AgentKind::Gpu).then_some(agent.logical_node_type_id)
         })
     }
 
-    fn collective(self, view: &'a View, get: impl Fn(&Row) -> Option<Collective> + Copy + 'a) -> Self {
+    fn collective(
+        self,
+        view: &'a View,
+        get: impl Fn(&Row) -> Option<Collective> + Copy + 'a,
+    ) -> Self {
         self.integer("rccl_count", move |row| Some(get(row)?.count))
             .interned(view, "rccl_data_type", move |row| get(row)?.data_type)
             .integer("rccl_bytes", move |row| Some(get(row)?.bytes))

@@ -97,7 +97,8 @@ impl<'a, Row> Columns<'a, Row> {
             }
         }
         let schema = parse_message_type(&format!("message rocscope {{ {fields} }}"))?;
-        let mut file = SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties.build()))?;
+        let mut file =
+            SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties.build()))?;
         loop {
             let rows: Vec<Row> = rows.by_ref().take(ROWS_IN_GROUP).collect();
             if rows.is_empty() {
@@ -155,7 +156,9 @@ impl<'a, Row> Column<'a, Row> {
                     values.extend(list.into_iter().map(&mut bytes));
                 }
                 let typed = writer.typed::<ByteArrayType>();
-                typed.write_batch(&values, Some(&defined), Some(&repeated)).map(drop)
+                typed
+                    .write_batch(&values, Some(&defined), Some(&repeated))
+                    .map(drop)
             }
         }
     }

@@ -102,11 +102,17 @@ fn held(events: impl Iterator<Item = (u64, u64, Option<(Option<AgentId>, u64)>)>
     let mut live = HashMap::default();
     for (time, key, taken) in events {
         if let Some((agent, bytes)) = live.remove(&key) {
-            changes.entry(agent).or_default().push((time, -signed(bytes)));
+            changes
+                .entry(agent)
+                .or_default()
+                .push((time, -signed(bytes)));
         }
         if let Some((agent, bytes)) = taken {
             live.insert(key, (agent, bytes));
-            changes.entry(agent).or_default().push((time, signed(bytes)));
+            changes
+                .entry(agent)
+                .or_default()
+                .push((time, signed(bytes)));
         }
     }
     changes

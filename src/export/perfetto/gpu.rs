@@ -52,9 +52,14 @@ impl<'a> Writer<'a> {
         }
         let mut pending = self.lanes("NEVER COMPLETED");
         for event in &trace.pending {
-            pending.add(&mut self.packets, alone(event.span()), EventType::Instant, |packets| {
-                describe_gpu_event(packets, view, event, Some("pending"));
-            });
+            pending.add(
+                &mut self.packets,
+                alone(event.span()),
+                EventType::Instant,
+                |packets| {
+                    describe_gpu_event(packets, view, event, Some("pending"));
+                },
+            );
         }
         for lanes in tracks.into_values() {
             lanes.finish(&mut self.packets);
@@ -121,7 +126,13 @@ impl<'a> Writer<'a> {
 fn describe_replay(packets: &mut Packets, view: &View, launch: &GraphLaunch, span: Span) {
     let origin = &view.trace.origins[launch.origin];
     packets.describe("hip_graph", Name::Graph(launch.exec_id));
-    common_arguments(packets, span, origin.correlation, origin.tid, Flags::empty());
+    common_arguments(
+        packets,
+        span,
+        origin.correlation,
+        origin.tid,
+        Flags::empty(),
+    );
     packets.number("graph_exec_id", launch.exec_id);
     packets.number("kernel_dispatch_count", launch.dispatch_count);
 }
@@ -140,7 +151,13 @@ fn describe_gpu_event<'a>(
         (WorkKind::Memset, _) => ("memory_copy", kinds::MEMORY_SET),
     };
     packets.describe(category.unwrap_or(usual_category), Name::Other(name));
-    common_arguments(packets, event.span(), origin.correlation, origin.tid, event.flags);
+    common_arguments(
+        packets,
+        event.span(),
+        origin.correlation,
+        origin.tid,
+        event.flags,
+    );
     packets.number("stream_ID", stream_number(origin.stream) as u64);
 
     let transfer = work.transfer.unwrap_or_default();
@@ -183,7 +200,12 @@ fn describe_gpu_event<'a>(
     }
 }
 
-fn dispatch_arguments<'a>(packets: &mut Packets<'a>, view: &View<'a>, event: &GpuEvent, of: &Dispatch) {
+fn dispatch_arguments<'a>(
+    packets: &mut Packets<'a>,
+    view: &View<'a>,
+    event: &GpuEvent,
+    of: &Dispatch,
+) {
     let trace = view.trace;
     packets.number("queue", event.queue);
     packets.number("dispatch_id", event.dispatch_id);
@@ -191,13 +213,27 @@ fn dispatch_arguments<'a>(packets: &mut Packets<'a>, view: &View<'a>, event: &Gp
     packets.number("private_segment_size", of.private_segment_size);
     packets.number("group_segment_size", of.group_segment_size);
     for (total, axes, sizes) in [
-        ("workgroup_size", ["workgroup_size_x", "workgroup_size_y", "workgroup_size_z"], of.workgroup),
-        ("grid_size", ["grid_size_x", "grid_size_y", "grid_size_z"], of.grid),
+        (
+            "workgroup_size",
+            ["workgroup_size_x", "workgroup_size_y", "workgroup_size_z"],
+            of.workgroup,
+        ),
+        (
+            "grid_size",
+            ["grid_size_x", "grid_size_y", "grid_size_z"],
+            of.grid,
+        ),
     ] {
         for (name, size) in axes.into_iter().zip(sizes) {
             packets.number(name, size);
         }
-        packets.number(total, sizes.map(u64::from).into_iter().fold(1, u64::saturating_mul));
+        packets.number(
+            total,
+            sizes
+                .map(u64::from)
+                .into_iter()
+                .fold(1, u64::saturating_mul),
+        );
     }
     for (counter, total) in counter_totals(view.counter_values(event).unwrap_or_default()) {
         packets.real(&trace.counters.infos[counter].name, total);

@@ -33,7 +33,10 @@ impl Registry {
         // Sequence 1 is the tracing service's.
         let sequence = pids.len() as u32 + 2;
         let is_usable = |pid: &u32| is_id(*pid) && pids.insert(*pid);
-        let shown = [pid].into_iter().chain(PID_LIMIT + sequence..).find(is_usable);
+        let shown = [pid]
+            .into_iter()
+            .chain(PID_LIMIT + sequence..)
+            .find(is_usable);
         (sequence, shown.unwrap_or(pid))
     }
 }
@@ -92,9 +95,14 @@ impl<'a> Writer<'a> {
         let trace = self.view.trace;
         let mut lanes = self.lanes("NOT RECORDED");
         for span in trace.verdict.unrecorded() {
-            lanes.add(&mut self.packets, alone(span), EventType::Begin, |packets| {
-                packets.describe("verdict", Name::Other("not recorded"));
-            });
+            lanes.add(
+                &mut self.packets,
+                alone(span),
+                EventType::Begin,
+                |packets| {
+                    packets.describe("verdict", Name::Other("not recorded"));
+                },
+            );
         }
         lanes.finish(&mut self.packets);
         let problems = trace.verdict.problems();
@@ -162,17 +170,22 @@ impl<'a> Writer<'a> {
         for event in &trace.kfd {
             let name = kinds::kfd_kind(event.kind);
             let lanes = tracks.entry(event.kind).or_insert_with(|| self.lanes(name));
-            lanes.add(&mut self.packets, alone(event.span), EventType::Begin, |packets| {
-                packets.describe("kfd", Name::Text(event.operation));
-                for (name, agent) in [("agent", event.agent), ("src_agent", event.source)] {
-                    if let Some(agent) = agent {
-                        packets.number(name, view.agent_label(&trace.agents[agent]).1);
+            lanes.add(
+                &mut self.packets,
+                alone(event.span),
+                EventType::Begin,
+                |packets| {
+                    packets.describe("kfd", Name::Text(event.operation));
+                    for (name, agent) in [("agent", event.agent), ("src_agent", event.source)] {
+                        if let Some(agent) = agent {
+                            packets.number(name, view.agent_label(&trace.agents[agent]).1);
+                        }
                     }
-                }
-                packets.text("start_address", &format!("{:#x}", event.start_address));
-                packets.text("end_address", &format!("{:#x}", event.end_address));
-                packets.number("count", event.dropped);
-            });
+                    packets.text("start_address", &format!("{:#x}", event.start_address));
+                    packets.text("end_address", &format!("{:#x}", event.end_address));
+                    packets.number("count", event.dropped);
+                },
+            );
         }
         for lanes in tracks.into_values() {
             lanes.finish(&mut self.packets);
@@ -199,10 +212,21 @@ fn common_arguments(packets: &mut Packets, span: Span, correlation: u64, tid: u3
     kinds::flag_names(flags).for_each(|name| packets.flag(name));
 }
 
-fn describe_host_event<'a>(packets: &mut Packets<'a>, view: &View<'a>, id: HostId, event: &HostEvent) {
+fn describe_host_event<'a>(
+    packets: &mut Packets<'a>,
+    view: &View<'a>,
+    id: HostId,
+    event: &HostEvent,
+) {
     let trace = view.trace;
     packets.describe(Family::of(event.domain).name(), Name::Text(event.name));
-    common_arguments(packets, event.span(), view.correlation(id), event.tid, event.flags);
+    common_arguments(
+        packets,
+        event.span(),
+        view.correlation(id),
+        event.tid,
+        event.flags,
+    );
     if let Some(stream) = event.stream {
         packets.number("stream_ID", stream.index() as u64);
     }
@@ -215,7 +239,11 @@ fn describe_host_event<'a>(packets: &mut Packets<'a>, view: &View<'a>, id: HostI
     if !detail.arguments.is_empty() {
         // As one text, since their names could be those of the arguments above.
         let pairs = detail.arguments.iter().map(|argument| {
-            format!("{}={}", trace.text(argument.name), trace.text(argument.value))
+            format!(
+                "{}={}",
+                trace.text(argument.name),
+                trace.text(argument.value)
+            )
         });
         packets.text("args", &Vec::from_iter(pairs).join(", "));
     }

@@ -162,7 +162,8 @@ impl<'a> Packets<'a> {
             shift,
             tracks: 0,
             is_text_interned: vec![false; texts.len()],
-            interned: HashMap::default(), graph_names: HashMap::default(),
+            interned: HashMap::default(),
+            graph_names: HashMap::default(),
             last_iids: [0, 0, texts.len() as u64, 0],
             event: Message::default(),
             packet: Message::default(),
@@ -199,9 +200,17 @@ impl<'a> Packets<'a> {
         if let Some(&iid) = self.interned.get(&(list, string)) {
             return iid;
         }
-        let iid = self.define_next(list, string); self.interned.insert((list, string), iid); iid }
+        let iid = self.define_next(list, string);
+        self.interned.insert((list, string), iid);
+        iid
+    }
 
- fn define_next(&mut self, list: Interned, string: &str) -> u64 { self.last_iids[list as usize] += 1; let iid = self.last_iids[list as usize]; self.define(list, iid, string); iid }
+    fn define_next(&mut self, list: Interned, string: &str) -> u64 {
+        self.last_iids[list as usize] += 1;
+        let iid = self.last_iids[list as usize];
+        self.define(list, iid, string);
+        iid
+    }
 
     /// Declares a track and returns its uuid.
     pub fn track(&mut self, name: &str, kind: TrackKind) -> u64 {
@@ -210,13 +219,15 @@ impl<'a> Packets<'a> {
         let describe = |descriptor: &mut Message| {
             descriptor.number(track::UUID, uuid);
             match kind {
-                TrackKind::Process { pid, command } => descriptor.nested(track::PROCESS, |process| {
-                    process.number(track::PID, pid.into());
-                    for word in command {
-                        process.bytes(track::CMDLINE, word.as_bytes());
-                    }
-                    process.bytes(track::PROCESS_NAME, name.as_bytes());
-                }),
+                TrackKind::Process { pid, command } => {
+                    descriptor.nested(track::PROCESS, |process| {
+                        process.number(track::PID, pid.into());
+                        for word in command {
+                            process.bytes(track::CMDLINE, word.as_bytes());
+                        }
+                        process.bytes(track::PROCESS_NAME, name.as_bytes());
+                    })
+                }
                 TrackKind::Thread { pid, tid } => descriptor.nested(track::THREAD, |thread| {
                     thread.number(track::PID, pid.into());
                     thread.number(track::TID, tid.into());
@@ -273,7 +284,8 @@ impl<'a> Packets<'a> {
 
     /// An arrow joins the two slices that have the same `number`.
     pub fn flow(&mut self, number: u32) {
-        self.event.fixed(event::FLOW_IDS, self.unique(number.into()));
+        self.event
+            .fixed(event::FLOW_IDS, self.unique(number.into()));
     }
 
     pub fn describe(&mut self, category: &'static str, name: Name<'a>) {
@@ -314,7 +326,8 @@ impl<'a> Packets<'a> {
     }
 
     pub fn counter(&mut self, track: u64, time: u64, value: f64) {
-        self.event.fixed(event::DOUBLE_COUNTER_VALUE, value.to_bits());
+        self.event
+            .fixed(event::DOUBLE_COUNTER_VALUE, value.to_bits());
         self.event(EventType::Counter, track, time);
     }
 }

@@ -55,13 +55,23 @@ impl<'a> Writer<'a> {
 
     fn host_events(&mut self, events: &mut Events<'a>) -> Result<()> {
         let (view, trace) = (self.view, self.view.trace);
-        let mut regions = self.rows("region", "id tid start end name_id event_id extdata is_timed");
+        let mut regions = self.rows(
+            "region",
+            "id tid start end name_id event_id extdata is_timed",
+        );
         let mut samples = self.rows("sample", "id track_id timestamp event_id extdata");
         let mut tracks = self.rows("track", "id tid name_id");
         let mut arguments = self.rows("arg", "event_id position type name value extdata");
         let mut track_ids = HashMap::default();
         for (host_id, event) in trace.host.with_ids() {
-            let &HostEvent { tid, start, end, name, domain, .. } = event;
+            let &HostEvent {
+                tid,
+                start,
+                end,
+                name,
+                domain,
+                ..
+            } = event;
             let ids = [view.correlation(host_id), view.ancestor(event)];
             let message = domain.is_labelled().then(|| trace.text(name));
             let id = self.event(events, kinds::domain_kind(domain), ids, message)?;
@@ -75,7 +85,16 @@ impl<'a> Writer<'a> {
                 }
                 samples.push(row![id, track, start, id, extdata])?;
             } else {
-                regions.push(row![id, tid, start, end, name, id, extdata, event.flags.is_timed()])?;
+                regions.push(row![
+                    id,
+                    tid,
+                    start,
+                    end,
+                    name,
+                    id,
+                    extdata,
+                    event.flags.is_timed()
+                ])?;
             }
             let given = trace.detail(event).map_or(&[][..], |d| &d.arguments);
             for (position, argument) in given.iter().enumerate() {
@@ -121,7 +140,12 @@ impl<'a> Writer<'a> {
         let no_region = self.string_id("");
         for (event, dispatch) in view.dispatches() {
             let origin = trace.origin(event);
-            let id = self.event(events, kinds::KERNEL_DISPATCH, [origin.correlation; 2], None)?;
+            let id = self.event(
+                events,
+                kinds::KERNEL_DISPATCH,
+                [origin.correlation; 2],
+                None,
+            )?;
             dispatches.push(row![
                 origin.tid,
                 self.agent_id(trace.work(event).agent),
@@ -151,7 +175,12 @@ impl<'a> Writer<'a> {
             for value in view.counter_values(event).unwrap_or_default() {
                 let position = value.position.map(|position| trace.text(position));
                 let extdata = object(|json| json.optional("position", position));
-                values.push(row![id, view.counter_handle(value.counter), value.value, extdata])?;
+                values.push(row![
+                    id,
+                    view.counter_handle(value.counter),
+                    value.value,
+                    extdata
+                ])?;
             }
         }
         dispatches.finish()?;
@@ -237,7 +266,12 @@ impl<'a> Writer<'a> {
                 event.bytes,
                 0_u32,
                 stream_number(event.stream),
-                self.event(events, kinds::MEMORY_ALLOCATION, [event.correlation, 0], None)?,
+                self.event(
+                    events,
+                    kinds::MEMORY_ALLOCATION,
+                    [event.correlation, 0],
+                    None
+                )?,
                 EMPTY_OBJECT,
             ])?;
         }
@@ -280,7 +314,8 @@ impl<'a> Writer<'a> {
                 event.dropped,
             ]
         });
-        let columns = "category name start end agent_id src_agent_id start_address end_address count";
+        let columns =
+            "category name start end agent_id src_agent_id start_address end_address count";
         insert(Rows::new(self.connection, "kfd_events", columns), rows)
     }
 
@@ -298,6 +333,9 @@ impl<'a> Writer<'a> {
             })
         });
         let columns = "agent_id timestamp pmc_id position value";
-        insert(Rows::new(self.connection, "rocscope_device_counter", columns), rows)
+        insert(
+            Rows::new(self.connection, "rocscope_device_counter", columns),
+            rows,
+        )
     }
 }

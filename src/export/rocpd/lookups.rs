@@ -64,7 +64,17 @@ impl Writer<'_> {
         self.insert(
             "info_process",
             "id nid ppid pid init fini start end command",
-            [row![pid, self.node_id, ppid, pid, start, end, start, end, command]],
+            [row![
+                pid,
+                self.node_id,
+                ppid,
+                pid,
+                start,
+                end,
+                start,
+                end,
+                command
+            ]],
         )
     }
 
@@ -79,7 +89,14 @@ impl Writer<'_> {
         tids.extend(all);
         let rows = tids.into_iter().map(|tid| {
             let name = self.view.threads.get(&tid).and_then(|t| t.name.as_deref());
-            row![tid, self.node_id, process.parent_pid, process.pid, tid, name]
+            row![
+                tid,
+                self.node_id,
+                process.parent_pid,
+                process.pid,
+                tid,
+                name
+            ]
         });
         self.insert("info_thread", "id nid ppid pid tid name", rows)
     }
@@ -130,17 +147,19 @@ impl Writer<'_> {
         let view = self.view;
         let mut seen = HashSet::default();
         let objects = view.trace.code_objects.iter();
-        let rows = objects.filter(|object| seen.insert(object.id)).map(|object| {
-            row![
-                object.id,
-                self.agent_id(object.agent),
-                object.uri.as_str(),
-                object.load_base,
-                object.load_size,
-                object.load_delta,
-                object_text(|json| view.code_object(json, Some(object))),
-            ]
-        });
+        let rows = objects
+            .filter(|object| seen.insert(object.id))
+            .map(|object| {
+                row![
+                    object.id,
+                    self.agent_id(object.agent),
+                    object.uri.as_str(),
+                    object.load_base,
+                    object.load_size,
+                    object.load_delta,
+                    object_text(|json| view.code_object(json, Some(object))),
+                ]
+            });
         let columns = "id agent_id uri load_base load_size load_delta extdata";
         self.insert("info_code_object", columns, rows)?;
 
@@ -162,7 +181,8 @@ impl Writer<'_> {
                 object_text(|json| kernel_symbol(json, Some(&named))),
             ]
         });
-        let columns = "id code_object_id kernel_name display_name kernel_object kernarg_segment_size
+        let columns =
+            "id code_object_id kernel_name display_name kernel_object kernarg_segment_size
             kernarg_segment_alignment group_segment_size private_segment_size sgpr_count
             arch_vgpr_count accum_vgpr_count extdata";
         self.insert("info_kernel_symbol", columns, rows)
@@ -170,7 +190,10 @@ impl Writer<'_> {
 
     fn counter_infos(&self) -> Result<()> {
         let trace = self.view.trace;
-        let first_gpu = trace.agents.with_ids().find(|(_, a)| a.kind == AgentKind::Gpu);
+        let first_gpu = trace
+            .agents
+            .with_ids()
+            .find(|(_, a)| a.kind == AgentKind::Gpu);
         let rows = trace.counters.infos.with_ids().map(|(id, info)| {
             row![
                 self.view.counter_handle(id),
@@ -216,7 +239,9 @@ fn named(noun: &str, ids: impl Iterator<Item = usize>) -> BTreeMap<usize, String
     let mut names = BTreeMap::from([(0, format!("Default {noun}"))]);
     for id in ids {
         let number = names.len() - 1;
-        names.entry(id).or_insert_with(|| format!("{noun} {number}"));
+        names
+            .entry(id)
+            .or_insert_with(|| format!("{noun} {number}"));
     }
     names
 }

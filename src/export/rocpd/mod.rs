@@ -66,7 +66,12 @@ fn hash(seed: u64, value: impl std::hash::Hash) -> u64 {
 impl<'a> Writer<'a> {
     fn new(view: &'a View<'a>, connection: &'a Connection) -> Self {
         let process = &view.trace.process;
-        let identity = (&process.hostname, process.pid, process.start, &process.run_id);
+        let identity = (
+            &process.hostname,
+            process.pid,
+            process.start,
+            &process.run_id,
+        );
         let digits = format!("{:016x}{:016x}", hash(1, identity), hash(2, identity));
         let guid = [0..8, 8..12, 12..16, 16..20, 20..32].map(|range| &digits[range]);
         let nodes: foldhash::HashSet<_> = view.trace.agents.iter().map(|a| a.node_id).collect();
@@ -93,7 +98,8 @@ impl<'a> Writer<'a> {
             .replace("{extdata}", "extdata TEXT DEFAULT '{}'");
         self.connection.execute_batch(&sql)?;
 
-        let name = |line: &'static str| Some(line.strip_prefix("CREATE TABLE ")?.split_once("{uuid}")?.0);
+        let name =
+            |line: &'static str| Some(line.strip_prefix("CREATE TABLE ")?.split_once("{uuid}")?.0);
         for table in tables.lines().filter_map(name) {
             let sql = format!("CREATE VIEW {table} AS SELECT * FROM {table}{uuid}");
             self.connection.execute_batch(&sql)?;
@@ -128,10 +134,16 @@ impl<'a> Writer<'a> {
 
     fn strings(&self) -> Result<()> {
         let texts = &self.view.trace.texts;
-        let own = (0..texts.len()).map(Text::new).map(|t| (text_id(t), texts.get(t)));
+        let own = (0..texts.len())
+            .map(Text::new)
+            .map(|t| (text_id(t), texts.get(t)));
         let others = self.other_strings.iter().map(|(&string, &id)| (id, string));
         let all = own.chain(others.filter(|&(id, _)| id > texts.len()));
-        self.insert("string", "id string", all.map(|(id, string)| row![id, string]))
+        self.insert(
+            "string",
+            "id string",
+            all.map(|(id, string)| row![id, string]),
+        )
     }
 
     fn agent_id(&self, agent: Option<AgentId>) -> Option<usize> {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Result, Statement};
 
 const ROWS_AT_ONCE: usize = 64;
@@ -111,7 +111,7 @@ impl<'a, const N: usize> Rows<'a, N> {
                 Cell::Real(number) => ValueRef::Real(*number),
                 Cell::Text(text) => ValueRef::Text(text.as_bytes()),
             };
-            statement.raw_bind_parameter(index, ToSqlOutput::Borrowed(value))?;
+            statement.raw_bind_parameter(index, value)?;
         }
         self.waiting.clear();
         statement.raw_execute().map(drop)
