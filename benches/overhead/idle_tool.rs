@@ -1,7 +1,7 @@
 //! A tool whose callbacks do nothing, to show what the SDK itself costs.
 //!
 //! `IDLE_TOOL` lists its services, apart by blanks: a callback kind, optionally with
-//! `=OPERATION,…`; `requests` for external correlation ids; `paused` to leave them all stopped.
+//! `=OPERATION,…`; `requests` for the ids of copies; `paused` to leave them all stopped.
 
 use std::env;
 use std::error::Error;
@@ -25,7 +25,7 @@ impl Tool for Idle {
             match service.split_once('=').unwrap_or((service, "")) {
                 ("paused", _) => paused = true,
                 ("requests", _) => {
-                    let kinds = [RequestKind::KERNEL_DISPATCH, RequestKind::MEMORY_COPY];
+                    let kinds = [RequestKind::MEMORY_COPY];
                     setup.supply_correlation_ids(context, &kinds, |_| Some(0))?;
                 }
                 (kind, names) => {

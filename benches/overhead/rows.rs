@@ -73,7 +73,7 @@ impl Row {
 /// The services that rocscope uses, with no tracing flag, while these workloads launch work.
 macro_rules! kernel_services {
     () => {
-        "CODE_OBJECT KERNEL_DISPATCH MEMORY_COPY \
+        "CODE_OBJECT KERNEL_DISPATCH MEMORY_COPY requests \
          HIP_RUNTIME_API=hipLaunchKernel,hipGraphLaunch,hipStreamSynchronize"
     };
 }
