@@ -2,6 +2,7 @@
 
 mod check;
 mod diff;
+mod export;
 mod flags;
 mod library;
 mod manual;
@@ -31,6 +32,8 @@ struct Cli {
 enum Command {
     /// Trace an app
     Run(run::Args),
+    /// Convert traces to JSON, CSV, Perfetto, rocpd, Kineto or Parquet
+    Export(export::Args),
     /// Answer a question about a trace
     Report(report::Args),
     /// Say whether a trace is complete, and fail if it is not
@@ -58,6 +61,7 @@ pub fn main() -> ExitCode {
     run::child::survive_file_size_limit();
     let outcome = match cli.command {
         Command::Run(args) => run::run(args),
+        Command::Export(args) => export::run(args),
         Command::Report(args) => report::run(args),
         Command::Check(args) => check::run(args),
         Command::Diff(args) => diff::run(args),

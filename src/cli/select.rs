@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use super::terminal;
-use crate::import::{self, Inputs};
+use crate::import::{self, Inputs, Source};
 use crate::settings::syntax::{self, Ranges};
 use crate::trace::{Selection, Trace, Window};
 
@@ -76,15 +76,24 @@ impl Selected {
     pub fn for_each<T: Send>(
         &self,
         work: impl Fn(Trace) -> T + Sync,
+        sink: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        self.for_each_source(|_, trace| work(trace), sink)
+    }
+
+    /// As [`for_each`](Self::for_each), for work that needs to know where a trace came from.
+    pub fn for_each_source<T: Send>(
+        &self,
+        work: impl Fn(&Source, Trace) -> T + Sync,
         mut sink: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
         let (mut has_rank, mut has_events) = (false, false);
-        let narrow = |_: &_, mut trace: Trace| {
+        let narrow = |source: &Source, mut trace: Trace| {
             let is_wanted = self.selection.apply(&mut trace);
             is_wanted.then(|| {
                 (
                     trace.host.len() + trace.gpu.len() + trace.pending.len(),
-                    work(trace),
+                    work(source, trace),
                 )
             })
         };

@@ -152,12 +152,13 @@ pub fn node_kind(kind: NodeKind) -> &'static str {
     }
 }
 
-pub const FLAG_NAMES: [(Flags, &str); 5] = [
+pub const FLAG_NAMES: [(Flags, &str); 6] = [
     (Flags::UNFINISHED, "unfinished"),
     (Flags::IMPOSSIBLE, "impossible"),
     (Flags::UNTIMED, "untimed"),
     (Flags::REPAIRED, "repaired"),
     (Flags::DOUBTFUL, "doubtful"),
+    (Flags::CONTEXT, "context"),
 ];
 
 pub fn flag_names(flags: Flags) -> impl Iterator<Item = &'static str> {

@@ -26,7 +26,10 @@ mod summary;
 use std::path::{Path, PathBuf};
 
 #[cfg(feature = "cli")]
-pub use job::{Exported, Job, Place};
+pub use {
+    csv::{endings as csv_endings, needs_apostrophe},
+    job::{Exporter, Part, Place},
+};
 
 use crate::settings::{Output, Settings};
 use crate::trace::Trace;

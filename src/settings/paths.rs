@@ -62,6 +62,11 @@ impl Layout {
         }
     }
 
+    /// Whether each rank of a job gets a prefix of its own.
+    pub fn tells_ranks_apart(&self) -> bool {
+        super::placeholders::tells_ranks_apart(self.below_root.as_os_str())
+    }
+
     /// `DIR/NAME` for any process, such as one read from a trace.
     pub fn output_prefix(&self, process: &Subject) -> PathBuf {
         let Location { folder, prefix } = self.locate(&self.root, process);
@@ -207,8 +212,7 @@ impl Settings {
 
     /// Whether other ranks, which may not have started yet, will be given this process's prefix.
     pub fn peers_share_prefix(&self) -> bool {
-        let template = self.layout.below_root.as_os_str();
-        self.job.has_peers() && !super::placeholders::tells_ranks_apart(template)
+        self.job.has_peers() && !self.layout.tells_ranks_apart()
     }
 
     /// What sets a process's results apart from others under one prefix. Pids repeat from host to

@@ -109,8 +109,7 @@ pub fn csv_writer(header: &[String]) -> Result<csv::Writer<StdoutLock<'static>>>
 
 /// `text` as a cell that no spreadsheet takes for a formula.
 pub fn inert(text: &str) -> Cow<'_, str> {
-    let first = text.bytes().find(|&byte| byte != b'\'');
-    match matches!(first, Some(b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r')) {
+    match crate::export::needs_apostrophe(text) {
         true => format!("'{text}").into(),
         false => text.into(),
     }

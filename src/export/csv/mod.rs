@@ -7,7 +7,7 @@ mod table;
 
 use std::path::Path;
 
-pub use table::scientific;
+pub use table::{needs_apostrophe, scientific};
 
 use super::file::{Output, Staged};
 use super::kinds::{self, Family};

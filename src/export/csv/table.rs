@@ -87,7 +87,7 @@ impl Table {
 /// Whether a spreadsheet would run `text` as a formula. Text that merely looks like the result of
 /// this rule gets an apostrophe too, so that a reader can always take one off.
 #[inline]
-fn needs_apostrophe(text: &str) -> bool {
+pub fn needs_apostrophe(text: &str) -> bool {
     let first = text.bytes().find(|&byte| byte != b'\'');
     matches!(first, Some(b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r'))
 }

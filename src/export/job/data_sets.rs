@@ -81,7 +81,7 @@ impl Publisher<'_> {
     }
 
     fn remove_earlier(&self, path: &Path, replaced: &Replaced) {
-        if !(self.job.just_recorded && replaced.first.is_contemporary(path)) {
+        if !(self.exporter.just_recorded && replaced.first.is_contemporary(path)) {
             self.remove_stale(path);
         }
     }

@@ -13,7 +13,7 @@ use super::naming::{Identity, with_ending};
 use super::{Error, View, csv, is_too_small, json, kineto, parquet, perfetto, rocpd, summary};
 use crate::import::{Inputs, Source};
 use crate::settings::{Format, Settings, SummaryOutput};
-use crate::trace::{Process, Trace};
+use crate::trace::Trace;
 use clock::Clock;
 
 /// Where a process's files go.
@@ -27,30 +27,18 @@ pub struct Place {
     pub has_peers: bool,
 }
 
-pub struct Job<'a> {
-    pub settings: &'a Settings,
-    /// Whether the processes have only now ended. What was written under their names while they
-    /// ran is then another launcher's, and not an earlier export of theirs.
-    pub just_recorded: bool,
-    pub place: &'a (dyn Fn(&Source, &Process) -> Place + Sync),
-    /// Narrows a trace, or returns false to leave it out.
-    pub select: &'a (dyn Fn(&mut Trace) -> bool + Sync),
-    /// Told of each format as it is begun for a process.
-    pub progress: &'a (dyn Fn(Format) + Sync),
-}
-
-pub struct Exported<T> {
-    /// Files, and the folders of data sets.
-    pub files: Vec<PathBuf>,
-    pub inspected: Vec<T>,
-    /// The summary tables that go to a standard stream.
-    pub tables: String,
-    /// Processes below `--minimum-output-data`.
-    pub too_small: usize,
+pub struct Exporter<'a> {
+    settings: &'a Settings,
+    inputs: &'a Inputs,
+    just_recorded: bool,
+    clock: Clock,
+    timelines: perfetto::Registry,
+    /// For each source, the number that its next process goes by if it has no rank.
+    next_numbers: Vec<AtomicU32>,
 }
 
 /// One process's files.
-struct Part {
+pub struct Part {
     identity: Identity,
     place: Place,
     /// Its rank in data sets.
@@ -61,71 +49,41 @@ struct Part {
     timeline: Option<Staged>,
     kineto: Option<Staged>,
     parquet: Vec<(&'static str, Staged)>,
-    tables: String,
+    /// The summary tables, unless they go to a file.
+    pub tables: String,
 }
 
-/// What the processes of a job agree on.
-struct Common {
-    clock: Clock,
-    timelines: perfetto::Registry,
-}
-
-impl Job<'_> {
-    /// If one process fails, those before it are still given their files.
-    pub fn run<T: Send>(
-        &self,
-        inputs: &Inputs,
-        inspect: impl Fn(&Trace) -> T + Sync,
-    ) -> anyhow::Result<Exported<T>> {
+impl<'a> Exporter<'a> {
+    /// If the inputs were `just_recorded`, what was written under their names while they ran is
+    /// another launcher's, and not an earlier export of theirs.
+    pub fn new(settings: &'a Settings, inputs: &'a Inputs, just_recorded: bool) -> Self {
         let sources = &inputs.sources;
-        let common = Common {
+        Self {
+            settings,
+            inputs,
+            just_recorded,
             clock: Clock::new(sources),
             timelines: perfetto::Registry::default(),
-        };
-        // A process with no rank is numbered by its source's place, and then within its source.
-        let numbers: Vec<_> = (0..sources.len() as u32).map(AtomicU32::new).collect();
-        let export = |source: &Source, mut trace: Trace| {
-            let index = sources.element_offset(source).unwrap_or(0);
-            let number = numbers[index].fetch_add(sources.len() as u32, Ordering::Relaxed);
-            (self.select)(&mut trace).then(|| {
-                let place = (self.place)(source, &trace.process);
-                let rank = trace.process.rank.unwrap_or(number);
-                let is_wanted = !is_too_small(&trace, &self.settings.output);
-                let part = is_wanted.then(|| self.write(&trace, place, rank, &common));
-                (inspect(&trace), part.transpose())
-            })
-        };
-
-        let (mut parts, mut inspected) = (Vec::new(), Vec::new());
-        let written = inputs.for_each(export, |result| -> anyhow::Result<()> {
-            if let Some((inspection, part)) = result {
-                inspected.push(inspection);
-                parts.extend(part?);
-            }
-            Ok(())
-        });
-        let too_small = inspected.len() - parts.len();
-        let tables = parts.iter().map(|part| part.tables.as_str()).collect();
-        let files = publish::publish(self, inputs, parts);
-        written?;
-        Ok(Exported {
-            files: files?,
-            inspected,
-            tables,
-            too_small,
-        })
+            next_numbers: (0..sources.len() as u32).map(AtomicU32::new).collect(),
+        }
     }
 
-    fn write(
+    /// Writes one process, unless it is below `--minimum-output-data`. Threads may do so side by
+    /// side. `progress` is told of each format as it is begun.
+    pub fn write(
         &self,
+        source: &Source,
         trace: &Trace,
         place: Place,
-        rank: u32,
-        common: &Common,
-    ) -> Result<Part, Error> {
+        progress: &dyn Fn(Format),
+    ) -> Result<Option<Part>, Error> {
         let options = &self.settings.output;
+        if is_too_small(trace, options) {
+            return Ok(None);
+        }
         let view = View::new(trace, options);
-        let shift = common.clock.shift(&trace.process);
+        let shift = self.clock.shift(&trace.process);
+        let rank = trace.process.rank.unwrap_or_else(|| self.number(source));
         let mut part = Part {
             identity: Identity::of(&trace.process),
             place,
@@ -143,13 +101,13 @@ impl Job<'_> {
             own,
         ) = (&part.place, &mut part.own);
         for &format in &options.formats {
-            (self.progress)(format);
+            progress(format);
             match format {
                 Format::Json => own.push((json::ENDING.into(), json::write(&view, prefix)?)),
                 Format::Csv => own.extend(csv::write(&view, prefix)?),
                 Format::Rocpd => own.push((rocpd::ENDING.into(), rocpd::write(&view, prefix)?)),
                 Format::Pftrace => {
-                    part.timeline = Some(perfetto::write(&view, prefix, shift, &common.timelines)?);
+                    part.timeline = Some(perfetto::write(&view, prefix, shift, &self.timelines)?);
                 }
                 Format::Kineto => {
                     let folder = with_ending(data_sets, kineto::FOLDER);
@@ -173,6 +131,13 @@ impl Job<'_> {
                 own.push((ending, out.finish()?));
             }
         }
-        Ok(part)
+        Ok(Some(part))
+    }
+
+    /// By its source's place among the inputs, and then by its own place in the source.
+    fn number(&self, source: &Source) -> u32 {
+        let sources = &self.inputs.sources;
+        let index = sources.element_offset(source).unwrap_or(0);
+        self.next_numbers[index].fetch_add(sources.len() as u32, Ordering::Relaxed)
     }
 }

@@ -6,15 +6,15 @@ use std::io::{self, Seek};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::{Job, Part};
+use super::{Exporter, Part};
 use crate::export::file::{Staged, file_size_limit};
 use crate::export::naming::with_ending;
 use crate::export::{Error, csv, perfetto};
-use crate::import::{Inputs, Source};
+use crate::import::Source;
 use crate::settings::Format;
 
 pub struct Publisher<'a> {
-    pub job: &'a Job<'a>,
+    pub exporter: &'a Exporter<'a>,
     /// By device and inode.
     inputs: HashSet<(u64, u64)>,
     /// The prefixes and paths that this export has given out.
@@ -22,24 +22,27 @@ pub struct Publisher<'a> {
     pub listed: Vec<PathBuf>,
 }
 
-pub fn publish(job: &Job, inputs: &Inputs, mut parts: Vec<Part>) -> Result<Vec<PathBuf>, Error> {
-    let files = inputs.sources.iter().flat_map(Source::files);
-    let mut publisher = Publisher {
-        job,
-        inputs: files.filter_map(file_id).collect(),
-        used: HashSet::new(),
-        listed: Vec::new(),
-    };
-    publisher.data_sets(&mut parts)?;
-    let mut by_prefix: BTreeMap<PathBuf, Vec<Part>> = BTreeMap::new();
-    for part in parts {
-        let prefix = part.place.prefix.clone();
-        by_prefix.entry(prefix).or_default().push(part);
+impl Exporter<'_> {
+    /// Returns the files, and the folders of data sets.
+    pub fn publish(&self, mut parts: Vec<Part>) -> Result<Vec<PathBuf>, Error> {
+        let files = self.inputs.sources.iter().flat_map(Source::files);
+        let mut publisher = Publisher {
+            exporter: self,
+            inputs: files.filter_map(file_id).collect(),
+            used: HashSet::new(),
+            listed: Vec::new(),
+        };
+        publisher.data_sets(&mut parts)?;
+        let mut by_prefix: BTreeMap<PathBuf, Vec<Part>> = BTreeMap::new();
+        for part in parts {
+            let prefix = part.place.prefix.clone();
+            by_prefix.entry(prefix).or_default().push(part);
+        }
+        for (prefix, parts) in by_prefix {
+            publisher.files(&prefix, parts)?;
+        }
+        Ok(publisher.listed)
     }
-    for (prefix, parts) in by_prefix {
-        publisher.files(&prefix, parts)?;
-    }
-    Ok(publisher.listed)
 }
 
 fn file_id(path: &Path) -> Option<(u64, u64)> {
@@ -49,11 +52,11 @@ fn file_id(path: &Path) -> Option<(u64, u64)> {
 impl Publisher<'_> {
     /// Publishes the processes that share `prefix`.
     fn files(&mut self, prefix: &Path, parts: Vec<Part>) -> Result<(), Error> {
-        let Job {
+        let Exporter {
             settings,
             just_recorded,
             ..
-        } = *self.job;
+        } = *self.exporter;
         let first = parts[0].identity;
         let has_peers = parts.iter().any(|part| part.place.has_peers);
         let claim = (just_recorded && !has_peers).then(|| {
