@@ -101,7 +101,14 @@ impl ControlFolder {
             open_to_write(&self.0.join(COMMAND_FILE)).map(drop)
         };
         // The last member to leave may be removing the folder just now.
-        attempt().or_else(|_| attempt()).map(|()| member.clone())
+        if let Err(error) = attempt().or_else(|_| attempt()) {
+            if is_private_folder(&self.0) {
+                member.leave();
+                self.remove_if_deserted();
+            }
+            return Err(error);
+        }
+        Ok(member)
     }
 
     pub fn member(&self, role: Role, host: String, pid: u32) -> Member {

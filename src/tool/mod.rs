@@ -21,6 +21,7 @@ mod periods;
 mod preamble;
 mod rccl;
 mod recorder;
+mod remote;
 mod session;
 
 use std::error::Error;
@@ -103,6 +104,7 @@ impl Tool for Rocscope {
     }
 
     fn finalize(&'static self) {
+        remote::end(&self.settings);
         finalize::run(&self.settings);
     }
 
@@ -117,4 +119,5 @@ impl Tool for Rocscope {
 /// Starts the threads that switch recording. A forked child needs its own.
 fn start_threads(settings: &'static Settings) {
     periods::start(&settings.collection_periods);
+    remote::start(settings);
 }

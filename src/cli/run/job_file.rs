@@ -97,12 +97,22 @@ fn json(text: &str) -> Result<Value> {
 }
 
 fn yaml(text: &str) -> Result<Value> {
-    // YAML forbids indenting with tabs, but people do.
-    let with_blanks = |line: &str| {
-        let (indent, rest) = line.split_at(line.len() - line.trim_start_matches([' ', '\t']).len());
-        indent.replace('\t', "  ") + rest + "\n"
+    // YAML forbids indenting with tabs, but people do, at whatever width their editor shows.
+    let parse = |tab_width| {
+        let with_blanks = |line: &str| {
+            let (indent, rest) =
+                line.split_at(line.len() - line.trim_start_matches([' ', '\t']).len());
+            indent.replace('\t', &" ".repeat(tab_width)) + rest + "\n"
+        };
+        serde_saphyr::from_str(&text.lines().map(with_blanks).collect::<String>())
     };
-    serde_saphyr::from_str(&text.lines().map(with_blanks).collect::<String>()).map_err(|error| {
+    let wider = |error| {
+        [4, 8]
+            .into_iter()
+            .find_map(|width| parse(width).ok())
+            .ok_or(error)
+    };
+    parse(2).or_else(wider).map_err(|error| {
         let message = error.to_string();
         let first_line = message.lines().next().unwrap_or_default();
         anyhow!(
