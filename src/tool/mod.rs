@@ -6,6 +6,7 @@
 
 mod agents;
 mod api;
+mod clock;
 mod code;
 mod finalize;
 mod gpu;
@@ -67,6 +68,7 @@ impl Tool for Rocscope {
     }
 
     fn initialize(&'static self, setup: &Setup) -> Result<(), Box<dyn Error>> {
+        clock::prepare();
         session::prepare()?;
         TOOL.get_or_init(|| self);
         preamble::prepare()?;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering};
 
 use once_cell::race::{OnceNonZeroUsize, OnceRef};
 
-pub use crate::spool::now;
+pub use super::clock::now;
 use crate::spool::{Shield, discard_signal};
 
 /// State that reads as zeros in a forked child, so that a child starts afresh, with no lock held.
@@ -100,6 +100,18 @@ pub fn at_thread_exit(on_exit: extern "C" fn(*mut c_void)) {
     if let Ok(key) = KEY.get_or_try_init(create) {
         // SAFETY: the key exists, and its value only has to be other than null.
         unsafe { libc::pthread_setspecific((key.get() - 1) as _, std::ptr::dangling()) };
+    }
+}
+
+/// The CPU's time stamp counter, or 0 where there is none.
+#[inline(always)]
+pub fn ticks() -> u64 {
+    cfg_select! {
+        target_arch = "x86_64" => {
+            // SAFETY: every x86-64 CPU has the instruction, and it touches no memory.
+            unsafe { std::arch::x86_64::_rdtsc() }
+        }
+        _ => { 0 }
     }
 }
 
