@@ -53,6 +53,19 @@ impl Error {
     }
 }
 
+/// What follows a process's prefix in the names of a format's files. Data sets are shared folders.
+#[cfg(feature = "cli")]
+pub fn endings(format: crate::settings::Format) -> Vec<String> {
+    use crate::settings::Format;
+    match format {
+        Format::Json => vec![json::ENDING.into()],
+        Format::Csv => csv::endings().collect(),
+        Format::Pftrace => vec![perfetto::ENDING.into()],
+        Format::Rocpd => vec![rocpd::ENDING.into()],
+        Format::Kineto | Format::Parquet => Vec::new(),
+    }
+}
+
 /// Writes the calling process's own `*_results.json` and returns its path, or nothing for a trace
 /// below `--minimum-output-data`.
 pub fn write_results(trace: &Trace, settings: &Settings) -> Result<Option<PathBuf>, Error> {

@@ -4,8 +4,11 @@
 pub mod support;
 
 mod arguments;
+mod interactive;
 mod job_files;
+mod jobs;
 mod library;
+mod pausing;
 mod sdk;
 mod signals;
 
@@ -16,7 +19,8 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use support::{Sandbox, run};
+use interactive::Interactive;
+use support::{Results, Sandbox, run, simulator};
 
 type Variables = BTreeMap<String, String>;
 

@@ -1,57 +1,14 @@
 //! The app cannot tell that a launcher stands between it and the user.
 
-use std::io::{BufRead, BufReader, Lines};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::Stdio;
 
 use super::*;
 
-/// A launcher, in a group of its own, whose app is a shell script that has printed its pid.
-struct Running {
-    launcher: Child,
-    lines: Lines<BufReader<ChildStdout>>,
-    app: String,
-}
-
-impl Running {
-    fn start(sandbox: &Sandbox, setup: &str) -> Self {
-        let mut command = launch(sandbox, "-- sh -c");
-        command
-            .arg(format!("{setup}; echo $$; while :; do read line; done"))
-            .process_group(0);
-        let mut launcher = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        let mut lines = BufReader::new(launcher.stdout.take().unwrap()).lines();
-        let app = lines.next().unwrap().unwrap();
-        Self {
-            launcher,
-            lines,
-            app,
-        }
-    }
-
-    fn signal(&self, signal: i32, whole_group: bool) {
-        let pid = self.launcher.id() as i32;
-        // SAFETY: no pointers are involved, and the pid is that of our unreaped child.
-        assert_eq!(
-            unsafe { libc::kill(if whole_group { -pid } else { pid }, signal) },
-            0
-        );
-    }
-
-    fn line(&mut self) -> String {
-        self.lines.next().unwrap().unwrap()
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.launcher.kill().and_then(|()| self.launcher.wait());
-    }
+/// A launcher, in a group of its own, whose app is a shell that prints its pid and then waits.
+fn start_shell(sandbox: &Sandbox, setup: &str) -> Interactive {
+    let script = format!("{setup}; echo $$; while :; do sleep 0.02; done");
+    Interactive::start(launch(sandbox, "-- sh -c").arg(script).process_group(0))
 }
 
 #[test]
@@ -95,7 +52,7 @@ fn the_app_has_the_streams_and_signal_state_that_it_would_have_had() {
 #[test]
 fn a_signal_reaches_the_app_once_however_it_was_sent() {
     let sandbox = Sandbox::new();
-    let mut job = Running::start(
+    let mut job = start_shell(
         &sandbox,
         "trap 'echo usr1' USR1; trap 'echo usr2' USR2; trap 'exit 9' TERM",
     );
@@ -107,16 +64,15 @@ fn a_signal_reaches_the_app_once_however_it_was_sent() {
         assert_eq!(job.line(), "usr2");
     }
     job.signal(libc::SIGTERM, false);
-    let _input = job.launcher.stdin.take();
-    assert_eq!(job.launcher.wait().unwrap().code(), Some(9));
+    assert_eq!(job.wait().code(), Some(9));
 }
 
 #[test]
 fn killing_the_launcher_leaves_no_app_behind() {
     let sandbox = Sandbox::new();
-    let job = Running::start(&sandbox, ":");
+    let job = start_shell(&sandbox, ":");
     job.signal(libc::SIGKILL, false);
-    let stat = format!("/proc/{}/stat", job.app);
+    let stat = format!("/proc/{}/stat", job.first_line);
     wait_until(|| fs::read_to_string(&stat).map_or(true, |stat| stat.contains(") Z ")));
 }
 

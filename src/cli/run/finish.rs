@@ -1,22 +1,86 @@
 //! After the app has ended: exports, and the closing words on stderr.
 
+use std::collections::HashMap;
 use std::env;
 use std::process::ExitStatus;
+use std::time::SystemTime;
 
+use anyhow::{Result, ensure};
+
+use super::earlier;
 use super::environment::{Injection, NO_SDK};
 use super::plan::Job;
 use super::spools::Recorded;
-use crate::cli::terminal;
-use crate::settings::syntax;
+use crate::cli::{export, report, terminal};
+use crate::import::{self, Inputs, Source};
+use crate::report::summary::Digest;
+use crate::settings::{Settings, syntax};
+use crate::trace::Trace;
 
 /// Failures are told, but do not change the launcher's status, which is the app's.
-pub fn finish(job: &Job, recorded: &[Recorded], injection: &Injection, status: ExitStatus) {
+pub fn finish(
+    job: &Job,
+    recorded: &[Recorded],
+    injection: &Injection,
+    status: ExitStatus,
+    began: SystemTime,
+) {
+    let settings = &job.settings;
+    let spools = settings.layout.spool_root.display();
     if recorded.is_empty() {
-        return explain_silence(job, injection, status);
+        explain_silence(job, injection, status);
+    } else if settings.output.formats.is_empty() && !settings.output.summary.is_wanted() {
+        if !settings.launching.is_quiet() {
+            terminal::note(format_args!(
+                "recorded; for results, run: rocscope export {spools}"
+            ));
+        }
+    } else if let Err(error) = export_and_summarise(settings, recorded, began) {
+        terminal::note(format_args!("{error:#}"));
+        terminal::note(format_args!(
+            "the spools are kept; to try again, run: rocscope export {spools} -d DIR"
+        ));
     }
-    for spool in recorded {
-        terminal::note(format_args!("recorded {}", spool.path.display()));
+}
+
+fn export_and_summarise(
+    settings: &Settings,
+    recorded: &[Recorded],
+    began: SystemTime,
+) -> Result<()> {
+    let inputs = open(recorded)?;
+    inputs.notes.iter().for_each(terminal::note);
+    let prefixes: HashMap<_, _> = recorded
+        .iter()
+        .map(|spool| (spool.path.as_path(), spool.output_prefix()))
+        .collect();
+    let prefix = |source: &Source| prefixes[source.path()].clone();
+    let inspect = |trace: &Trace| match settings.launching.is_quiet() {
+        true => None,
+        false => Some(Digest::of(trace)),
+    };
+    let exported = export::export_run(settings, &inputs, prefix, inspect)?;
+    earlier::remove_results(settings, recorded, &exported.files, began);
+    if !settings.launching.is_quiet() {
+        report::print_brief(exported.inspected.into_iter().flatten().collect());
+        export::say_where(&exported.files);
     }
+    Ok(())
+}
+
+/// A spool that was cut off before its header, as on a full disk, does not cost the others.
+fn open(recorded: &[Recorded]) -> Result<Inputs> {
+    let mut paths: Vec<_> = recorded.iter().map(|spool| spool.path.clone()).collect();
+    import::discover(&paths).or_else(|_| {
+        let tell = |error| terminal::note(format_args!("a process's trace is lost: {error}"));
+        paths.retain(|path| {
+            import::discover(std::slice::from_ref(path))
+                .map_err(tell)
+                .is_ok()
+        });
+        ensure!(!paths.is_empty(), "no spool can be read");
+        Ok(import::discover(&paths)?)
+    })
 }
 
 fn explain_silence(job: &Job, injection: &Injection, status: ExitStatus) {

@@ -1,6 +1,7 @@
 //! `rocscope run`: starts an app with the library in it, then exports what it recorded.
 
 pub mod child;
+mod earlier;
 mod environment;
 mod finish;
 mod job_file;
@@ -132,9 +133,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         check_folders(&pass.settings)?;
     }
 
+    let began = std::time::SystemTime::now();
     let (recordings, status) = launch.run_all(&jobs)?;
     for (job, recorded) in jobs.iter().zip(&recordings) {
-        finish::finish(job, recorded, &launch.injection, status);
+        finish::finish(job, recorded, &launch.injection, status, began);
     }
     Ok(child::end_like(status))
 }

@@ -17,7 +17,13 @@ pub struct Recorded {
     pub path: PathBuf,
     pub name: SpoolName,
     /// The folder for its results, as the process itself expanded the placeholders.
-    pub output_folder: PathBuf,
+    output_folder: PathBuf,
+}
+
+impl Recorded {
+    pub fn output_prefix(&self) -> PathBuf {
+        self.output_folder.join(&self.name.prefix)
+    }
 }
 
 pub struct Search<'a> {

@@ -1,0 +1,65 @@
+//! A job that a test steers through its standard streams.
+
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+
+pub struct Interactive {
+    process: Child,
+    input: ChildStdin,
+    output: Lines<BufReader<ChildStdout>>,
+    pub first_line: String,
+}
+
+impl Interactive {
+    /// Returns once the job has printed a line.
+    pub fn start(command: &mut Command) -> Self {
+        let streams = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        let mut process = streams.spawn().unwrap();
+        let mut output = BufReader::new(process.stdout.take().unwrap()).lines();
+        Self {
+            input: process.stdin.take().unwrap(),
+            first_line: output.next().unwrap().unwrap(),
+            output,
+            process,
+        }
+    }
+
+    pub fn line(&mut self) -> String {
+        self.output.next().unwrap().unwrap()
+    }
+
+    /// Sends a line, and waits for one.
+    pub fn step(&mut self) {
+        writeln!(self.input).unwrap();
+        self.line();
+    }
+
+    /// `whole_group` needs a job that leads its own.
+    pub fn signal(&self, signal: i32, whole_group: bool) {
+        let pid = self.process.id() as i32;
+        // SAFETY: no pointers are involved, and the pid is that of our unreaped child.
+        assert_eq!(
+            unsafe { libc::kill(if whole_group { -pid } else { pid }, signal) },
+            0
+        );
+    }
+
+    pub fn wait(&mut self) -> ExitStatus {
+        self.process.wait().unwrap()
+    }
+
+    /// Sends a last line, and expects success.
+    pub fn finish(mut self) {
+        writeln!(self.input).unwrap();
+        assert!(self.wait().success());
+    }
+}
+
+impl Drop for Interactive {
+    fn drop(&mut self) {
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}
