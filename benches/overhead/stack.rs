@@ -82,7 +82,7 @@ impl Stack {
             Metric::Memory => run.figure("peak_bytes")?,
             // Against a run of twice the length, which cancels what every spool holds.
             Metric::SpoolBytes => {
-                (self.run(row, contender, 2 * count)?.written - run.written) / count as f64
+                (self.run(row, contender, 2 * count)?.spool_bytes - run.spool_bytes) / count as f64
             }
         })
     }
@@ -101,12 +101,13 @@ impl Stack {
         )?;
         let finished_ns = supervisor::now() as f64;
 
-        let written = size_of_folder(folder.path())?;
+        let [spools, results] = sizes_in(folder.path())?;
         let messages = String::from_utf8_lossy(&output.stderr);
         let was_loaded = match contender {
             Contender::Untraced => true,
             Contender::Idle => messages.contains("idle tool: ready"),
-            Contender::Rocscope | Contender::Rocprofv3 => written > 0,
+            Contender::Rocscope if row.format.is_none() => spools > 0,
+            Contender::Rocscope | Contender::Rocprofv3 => results > 0,
         };
         ensure!(was_loaded, "{command:?} traced nothing:\n{messages}");
         let figures = (String::from_utf8_lossy(&output.stdout).lines())
@@ -116,7 +117,7 @@ impl Stack {
         Ok(Run {
             figures,
             finished_ns,
-            written: written as f64,
+            spool_bytes: spools as f64,
         })
     }
 
@@ -157,7 +158,7 @@ struct Run {
     /// What the workload and its supervisor printed.
     figures: Map<String, Value>,
     finished_ns: f64,
-    written: f64,
+    spool_bytes: f64,
 }
 
 impl Run {
@@ -223,16 +224,18 @@ fn succeed(command: &mut Command) -> Result<Output> {
     Ok(output)
 }
 
-fn size_of_folder(folder: &Path) -> Result<u64> {
-    let mut size = 0;
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let metadata = entry.metadata()?;
-        size += if metadata.is_dir() {
-            size_of_folder(&entry.path())?
+/// The bytes in spools and in other files, at any depth.
+fn sizes_in(folder: &Path) -> Result<[u64; 2]> {
+    let (mut sizes, mut paths) = ([0; 2], vec![folder.to_owned()]);
+    while let Some(path) = paths.pop() {
+        if path.is_dir() {
+            for entry in fs::read_dir(path)? {
+                paths.push(entry?.path());
+            }
         } else {
-            metadata.len()
-        };
+            let is_spool = path.extension().is_some_and(|end| end == "rocscope");
+            sizes[usize::from(!is_spool)] += path.metadata()?.len();
+        }
     }
-    Ok(size)
+    Ok(sizes)
 }

@@ -42,9 +42,7 @@ static Cost repeat(long count, Operation operation) {
           double(read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu) / count};
 }
 
-static Cost time_gpu_work(bool as_graph, long count) {
-  hipStream_t stream;
-  CHECK(hipStreamCreate(&stream));
+static Cost time_gpu_work(bool as_graph, long count, hipStream_t stream) {
   const auto launch = [&] {
     CHECK(hipLaunchKernel(reinterpret_cast<void*>(empty_kernel), dim3(1), dim3(64), nullptr, 0, stream));
   };
@@ -66,6 +64,8 @@ static Cost time_gpu_work(bool as_graph, long count) {
 }
 
 static Cost time_operation(const std::string& name, long count) {
+  hipStream_t stream;
+  CHECK(hipStreamCreate(&stream));
   if (name == "get-device") {
     int device;
     return repeat(count, [&] { CHECK(hipGetDevice(&device)); });
@@ -76,7 +76,7 @@ static Cost time_operation(const std::string& name, long count) {
       roctxRangePop();
     });
   }
-  if (name == "launch" || name == "graph") return time_gpu_work(name == "graph", count);
+  if (name == "launch" || name == "graph") return time_gpu_work(name == "graph", count, stream);
   std::fprintf(stderr, "unknown operation: %s\n", name.c_str());
   std::exit(2);
 }
@@ -86,7 +86,6 @@ int main(int argc, char** argv) {
     std::fputs("usage: workload get-device|range|launch|graph COUNT THREADS\n", stderr);
     return 2;
   }
-  CHECK(hipInit(0));
   std::vector<Cost> costs(std::atoi(argv[3]));
   std::vector<std::thread> threads;
   for (Cost& cost : costs) {

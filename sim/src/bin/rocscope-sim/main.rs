@@ -5,6 +5,7 @@ mod kernel;
 mod runtime;
 mod script;
 mod storm;
+mod timed;
 
 use std::process::ExitCode;
 use std::str::FromStr;
@@ -18,6 +19,7 @@ usage: rocscope-sim WORKLOAD
   crowd THREADS LAUNCHES       launch from many threads, whose streams share hardware queues
   storm THREADS EVENTS [KIND]  make EVENTS events on each thread, as fast as possible;
                                KIND is ranges (the default), unique, marks, calls or kernels
+  timed OPERATION N THREADS    time N repeats of get-device, range, launch or graph on each thread
   script COMMAND...            run the commands of sim/README.md; @FILE reads them from a file";
 
 pub enum Error {
@@ -56,6 +58,9 @@ fn run(arguments: &[&str]) -> Result {
         )]),
         ["storm", threads, events] => storm::run(number(threads)?, number(events)?, "ranges"),
         ["storm", threads, events, kind] => storm::run(number(threads)?, number(events)?, kind),
+        ["timed", operation, count, threads] => {
+            timed::run(operation, number(count)?, number(threads)?)
+        }
         ["script", ref commands @ ..] => script::run(commands),
         ["-h" | "--help"] => {
             println!("{USAGE}");
@@ -63,6 +68,19 @@ fn run(arguments: &[&str]) -> Result {
         }
         _ => Err(Error::Usage(format!("no such workload\n{USAGE}"))),
     }
+}
+
+/// Runs `work` on each of `count` threads, which it is given the number of, from 1.
+pub fn on_threads<T: Send>(count: u64, work: impl Fn(u64) -> Result<T> + Sync) -> Result<Vec<T>> {
+    let work = &work;
+    std::thread::scope(|scope| {
+        let spawn = |thread| scope.spawn(move || work(thread));
+        let running: Vec<_> = (1..=count).map(spawn).collect();
+        running
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .collect()
+    })
 }
 
 pub fn number<T: FromStr>(text: &str) -> Result<T> {

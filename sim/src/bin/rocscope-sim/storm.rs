@@ -16,13 +16,7 @@ pub fn run(threads: u64, events: u64, kind: &str) -> Result {
         "kernels" => kernels,
         _ => return Err(Error::Usage(format!("a storm cannot be of {kind:?}"))),
     };
-    std::thread::scope(|scope| {
-        let spawn = |thread| scope.spawn(move || storm(thread, events));
-        let running: Vec<_> = (1..=threads).map(spawn).collect();
-        running
-            .into_iter()
-            .try_for_each(|thread| thread.join().unwrap())
-    })?;
+    crate::on_threads(threads, |thread| storm(thread, events))?;
     println!("storm ok: {} {kind}", threads * events);
     Ok(())
 }

@@ -1,7 +1,9 @@
 //! Commands for loops, threads, processes and ways to die.
 
 use std::io::Write;
+use std::os::fd::IntoRawFd;
 use std::os::unix::process::CommandExt;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
@@ -9,10 +11,11 @@ use super::parse::{Command, Words, unescape, unknown};
 use super::{Handled, Session};
 use crate::{Error, Result};
 
-const SIGNALS: [(&str, i32); 7] = [
+const SIGNALS: [(&str, i32); 8] = [
     ("HUP", libc::SIGHUP),
     ("INT", libc::SIGINT),
     ("QUIT", libc::SIGQUIT),
+    ("ABRT", libc::SIGABRT),
     ("KILL", libc::SIGKILL),
     ("USR1", libc::SIGUSR1),
     ("TERM", libc::SIGTERM),
@@ -128,6 +131,19 @@ fn join_children() {
     }
 }
 
+static PREVIOUS_HANDLER: AtomicUsize = AtomicUsize::new(libc::SIG_DFL);
+
+/// Hands a signal on to whatever handled it before, as LLVM's and HSA's handlers do.
+extern "C" fn call_previous_handler(signal: i32) {
+    let line = b"handled\n";
+    // SAFETY: these calls are async-signal-safe, and the handler is one that was installed.
+    unsafe {
+        libc::write(libc::STDOUT_FILENO, line.as_ptr().cast(), line.len());
+        libc::signal(signal, PREVIOUS_HANDLER.load(Relaxed));
+        libc::raise(signal);
+    }
+}
+
 fn system_command(name: &str, words: &mut Words) -> Handled {
     // SAFETY: none of these calls is given memory, and harming the process is their purpose.
     unsafe {
@@ -140,6 +156,16 @@ fn system_command(name: &str, words: &mut Words) -> Handled {
                 libc::raise(libc::SIGSEGV);
             }
             "close-all" => (3..1024).for_each(|descriptor| _ = libc::close(descriptor)),
+            "occupy" => {
+                let file = std::fs::File::create(words.word()?)
+                    .map_err(failed)?
+                    .into_raw_fd();
+                (3..1024).for_each(|descriptor| _ = libc::dup2(file, descriptor));
+            }
+            "chain" => {
+                let handler = call_previous_handler as extern "C" fn(i32) as libc::sighandler_t;
+                PREVIOUS_HANDLER.store(libc::signal(signal(words.word()?)?, handler), Relaxed);
+            }
             _ => return Ok(false),
         }
     }
