@@ -23,6 +23,8 @@ pub mod ranges;
 mod replays;
 mod rows;
 pub mod summary;
+#[cfg(test)]
+mod tests;
 mod timeline;
 pub mod units;
 

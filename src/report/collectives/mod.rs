@@ -364,7 +364,7 @@ impl Answer for CollectivesAnswer {
         page.table(format!("{matched} matched across ranks"), ranks);
         match &self.late_rank {
             Some(rank) => page.warning(format!("Late: {}.", rank.lateness())),
-            None => page.line("No rank is late more often than chance explains."),
+            None => page.line("No rank comes last both often and by enough to matter."),
         }
         self.describe_clocks(&mut page);
         page
