@@ -199,6 +199,15 @@ impl Change {
         }
     }
 
+    /// One slow call may be a hiccup, so what ran once or twice counts only through the total.
+    fn can_fail(&self) -> bool {
+        match self.kind {
+            Kind::Total => true,
+            Kind::RangeHost => false,
+            _ => self.before_calls.min(self.after_calls) >= LEAST_VALUES,
+        }
+    }
+
     /// The time that it adds or saves.
     fn weight(&self) -> u64 {
         match self.before_ns.zip(self.after_ns) {
@@ -248,7 +257,7 @@ impl Diff {
         }
         for row in &mut rows {
             row.fails = row.status == Status::Slower
-                && row.kind != Kind::RangeHost
+                && row.can_fail()
                 && row.after_total_ns as f64 >= kernel_ns as f64 * LEAST_SHARE
                 && fail_over.is_some_and(|limit| row.change > Some(limit));
         }
@@ -312,12 +321,18 @@ impl Answer for Diff {
             true => page.line(format!("Nothing changed: {same} within the noise.")),
             false => page.line(format!("Otherwise {same} within the noise.")),
         }
+        let is_excused = |row: &Change| row.status == Status::Slower && row.change > self.fail_over;
         match self.fail_over.map(percent) {
             Some(limit) if self.failed => {
                 page.warning(format!("Failed: slower by more than {limit}."))
             }
+            Some(limit) if self.changes.iter().any(is_excused) => page.line(format!(
+                "Passed at {limit}. Host time cannot fail the gate, nor can what ran fewer than \
+                 {LEAST_VALUES} times or took under {} of the kernels' time.",
+                percent(LEAST_SHARE)
+            )),
             Some(limit) => page.line(format!(
-                "Passed: nothing that counts is slower by more than {limit}."
+                "Passed: nothing is slower by more than {limit} and its noise."
             )),
             None => {}
         }
