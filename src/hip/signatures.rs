@@ -222,6 +222,8 @@ impl Arguments<'_> {
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+
     use super::*;
 
     fn arguments_of<T>(value: &T) -> Arguments<'_> {
@@ -257,6 +259,61 @@ mod tests {
             direction: 2,
         };
         assert_eq!(signature.transfer(arguments_of(&call)), expected);
+    }
+
+    /// Where `signature` reads its stream from, found by giving each word its own offset as value.
+    fn stream_offset(signature: &Signature) -> Option<u64> {
+        let words: [u64; 16] = std::array::from_fn(|index| 8 * index as u64);
+        let has_one = signature.parameters.contains(&Stream);
+        has_one.then(|| arguments_of(&words).read(&signature.parameters).stream)
+    }
+
+    #[test]
+    fn streams_lie_where_the_sdks_header_puts_them() {
+        let root = std::env::var("ROCM_PATH").unwrap_or_else(|_| "/opt/rocm".into());
+        let header = format!("{root}/include/rocprofiler-sdk/hip/api_args.h");
+        let Ok(text) = std::fs::read_to_string(&header) else {
+            // Written directly, since the test harness hides what `eprintln!` prints.
+            return writeln!(std::io::stderr(), "SKIPPED: there is no {header}").unwrap();
+        };
+        let mut source = format!("#include <stddef.h>\n#include \"{header}\"\n");
+        let (mut stream_field, mut checked) = (None, 0);
+        for line in text.lines() {
+            match line
+                .split([' ', ';'])
+                .filter(|word| !word.is_empty())
+                .collect::<Vec<_>>()[..]
+            {
+                ["hipStream_t", field, ..] => stream_field = Some(field),
+                ["}", call] => {
+                    let (field, Some(signature)) = (stream_field.take(), Signature::of(call))
+                    else {
+                        continue;
+                    };
+                    assert_eq!(
+                        field.is_some(),
+                        stream_offset(&signature).is_some(),
+                        "{call}"
+                    );
+                    if let (Some(field), Some(offset)) = (field, stream_offset(&signature)) {
+                        let place = format!("offsetof(rocprofiler_hip_api_args_t, {call}.{field})");
+                        source += &format!("_Static_assert({place} == {offset}, \"{call}\");\n");
+                        checked += 1;
+                    }
+                }
+                _ => {}
+            }
+        }
+        assert!(checked > 50, "only {checked} calls were found in {header}");
+        let file = tempfile::NamedTempFile::with_suffix(".c").unwrap();
+        std::fs::write(&file, source).unwrap();
+        let mut compiler = std::process::Command::new("cc");
+        compiler.args([
+            "-fsyntax-only",
+            "-D__HIP_PLATFORM_AMD__",
+            &format!("-I{root}/include"),
+        ]);
+        assert!(compiler.arg(file.path()).status().unwrap().success());
     }
 
     #[test]

@@ -5,8 +5,10 @@
 //! ticks in between. The result is within about 100 ns of the kernel's, and never goes back.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+use crate::backend;
+use crate::record::Time;
 use crate::spool::now as kernel_time;
 
 /// How far past the kernel's last answer the counter is trusted, in nanoseconds.
@@ -19,6 +21,8 @@ const LONGEST_READING: u64 = 400;
 const RATE_SHIFT: u32 = 24;
 
 static HAS_COUNTER: AtomicBool = AtomicBool::new(false);
+/// How far the SDK's clock is ahead of this one, modulo 2⁶⁴.
+static SDK_LEAD: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
     static CLOCK: Clock = const { Clock::new() };
@@ -29,6 +33,21 @@ pub fn prepare() {
     let source = std::fs::read("/sys/devices/system/clocksource/clocksource0/current_clocksource");
     let is_counter = source.is_ok_and(|name| name == b"tsc\n");
     HAS_COUNTER.store(cfg!(target_arch = "x86_64") && is_counter, Relaxed);
+
+    // Every SDK so far reads this same clock, and then nothing is shifted.
+    let (before, sdk_time, after) = (kernel_time(), backend::timestamp(), kernel_time());
+    if let Some(time) = sdk_time
+        .ok()
+        .filter(|time| !(before..=after).contains(time))
+    {
+        SDK_LEAD.store(time.wrapping_sub(before.midpoint(after)), Relaxed);
+    }
+}
+
+/// A time that the SDK gave, on this clock.
+#[inline]
+pub fn from_sdk(time: u64) -> Time {
+    Time(time.wrapping_sub(SDK_LEAD.load(Relaxed)))
 }
 
 #[inline(always)]

@@ -3,7 +3,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::{Contexts, os, recorder, session};
+use super::{Contexts, clock, os, recorder, session};
 use crate::backend::{
     CallbackKind, CallbackRecord, KernelDispatchOperation, Phase, RequestKind, Result, Setup,
 };
@@ -52,8 +52,8 @@ fn on_kernel(record: &CallbackRecord) {
     };
     if is_complete {
         recorder::event(&KernelComplete {
-            start: Time(kernel.start),
-            end: Time(kernel.end),
+            start: clock::from_sdk(kernel.start),
+            end: clock::from_sdk(kernel.end),
             dispatch_id: kernel.dispatch_id,
         });
         session::process().completed.0.fetch_add(1, Relaxed);
@@ -90,8 +90,8 @@ fn on_copy(record: &CallbackRecord) {
         session::process().enqueued.0.fetch_add(1, Relaxed);
     } else {
         recorder::event(&CopyComplete {
-            start: Time(copy.start),
-            end: Time(copy.end),
+            start: clock::from_sdk(copy.start),
+            end: clock::from_sdk(copy.end),
             copy_id,
         });
         session::process().completed.0.fetch_add(1, Relaxed);
