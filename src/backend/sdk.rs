@@ -111,3 +111,25 @@ pub fn timestamp() -> Result<Timestamp> {
 pub fn sdk_path() -> Result<&'static Path> {
     Ok(SDK.get().ok_or(Error::NotLoaded)?.0.path())
 }
+
+/// Loads the SDK at `path` into a process that has none, to ask about agents and counters. Its
+/// functions are bound only if the version that it returns shares this build's ABI.
+#[cfg(feature = "cli")]
+pub(crate) fn load_sdk(path: &Path) -> Result<Version, String> {
+    // SAFETY: this is the library that the user's own app is about to load as its SDK.
+    let library = unsafe { sys::Library::open(path) }?;
+    let ask = sys::Functions::resolve(&library).rocprofiler_get_version;
+    let ask = ask.ok_or_else(|| Error::MissingFunction("rocprofiler_get_version").to_string())?;
+    let (mut major, mut minor, mut patch) = (0, 0, 0);
+    // SAFETY: every ABI has this signature, and the three pointers are to locals.
+    unsafe { ask(&mut major, &mut minor, &mut patch) };
+    let version = Version {
+        major,
+        minor,
+        patch,
+    };
+    if version.shares_abi_with(compile_time_version()) {
+        bind(library);
+    }
+    Ok(version)
+}

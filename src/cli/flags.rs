@@ -175,6 +175,28 @@ pub type Variables = BTreeMap<&'static str, OsString>;
 #[derive(Clone, Debug, Default)]
 pub struct Values(BTreeMap<&'static str, Given>);
 
+/// Lets a derived parser flatten it. The command adds the flags that it wants, with [`arg`].
+impl clap::Args for Values {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        command
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        command
+    }
+}
+
+impl clap::FromArgMatches for Values {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self::from_matches(matches))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        self.0.extend(Self::from_matches(matches).0);
+        Ok(())
+    }
+}
+
 impl Values {
     /// Takes whichever settings the command has flags for.
     pub fn from_matches(matches: &ArgMatches) -> Self {

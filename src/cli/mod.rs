@@ -1,10 +1,13 @@
 //! The command line. Each subcommand has a module with its `Args` and a `run` function.
 
+mod ask;
 mod check;
 mod diff;
 mod export;
+mod doctor;
 mod flags;
 mod library;
+mod list;
 mod manual;
 mod pause;
 mod report;
@@ -44,6 +47,12 @@ enum Command {
     Pause(pause::PauseArgs),
     /// Start recording in every process of a running job
     Resume(pause::ResumeArgs),
+    /// List the machine's agents, or its GPUs' counters
+    List(list::Args),
+    /// Check that this machine can trace, and say how to fix what it cannot
+    Doctor(doctor::Args),
+    #[command(name = ask::SUBCOMMAND, hide = true)]
+    AskSdk(ask::Args),
     /// Print the path of librocscope.so, for injecting it by hand
     LibPath,
     /// Print a script that completes rocscope's commands and flags
@@ -67,6 +76,9 @@ pub fn main() -> ExitCode {
         Command::Diff(args) => diff::run(args),
         Command::Pause(args) => pause::pause(args),
         Command::Resume(args) => pause::resume(args),
+        Command::List(args) => list::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::AskSdk(args) => ask::answer(args),
         Command::LibPath => library::print_path(),
         Command::Completions { shell } => manual::print_completions(shell),
         Command::ManPages { folder } => manual::write_man_pages(&folder),

@@ -3,7 +3,7 @@
 mod file;
 mod json;
 pub mod kinds;
-mod names;
+pub mod names;
 pub mod naming;
 mod stats;
 mod view;

@@ -11,12 +11,14 @@ mod calls;
 mod definitions;
 mod gpu;
 mod markers;
+mod services;
 mod wire;
 
 pub use calls::*;
 pub use definitions::*;
 pub use gpu::*;
 pub use markers::*;
+pub use services::*;
 pub use wire::{Decoder, Encoder, Field, Frames, Record, Time, encode, encoded_limit};
 
 /// Names and labels are cut here, so that a record always fits a chunk.

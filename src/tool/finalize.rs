@@ -15,6 +15,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
 pub fn run(settings: &Settings) {
     pause::end();
+    crate::backend::guarded(super::services::finish);
     // The launcher's own child gets a spool even if it is empty: that tells "no GPU work" from "the
     // tool was never loaded".
     let is_launched = settings.launcher_pid == Some(std::os::unix::process::parent_id());

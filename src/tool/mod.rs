@@ -4,9 +4,10 @@
 //! [`Contexts`]. Streams and graphs come from the HIP calls' arguments on every SDK, since the
 //! HIP_STREAM service can abort the app and HIP_GRAPH is missing from most.
 
-mod agents;
+pub mod agents;
 mod api;
 mod clock;
+pub mod catalog;
 mod code;
 mod finalize;
 mod gpu;
@@ -23,6 +24,7 @@ mod preamble;
 mod rccl;
 mod recorder;
 mod remote;
+mod services;
 mod session;
 
 use std::error::Error;
@@ -93,7 +95,8 @@ impl Tool for Rocscope {
             ("markers", markers::subscribe(setup, contexts, settings)),
             ("dispatch tables", hot_calls::intercept(setup, settings)),
         ];
-        for (service, result) in services {
+        let others = services::subscribe(setup, contexts, settings);
+        for (service, result) in services.into_iter().chain(others) {
             if let Err(error) = result {
                 preamble::report_gap(format!("the SDK refused to trace {service}: {error}"));
             }

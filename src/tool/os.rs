@@ -115,6 +115,12 @@ pub fn ticks() -> u64 {
     }
 }
 
+/// Has `on_exit` called at exit, before the handlers that were registered earlier.
+pub fn at_exit(on_exit: extern "C" fn()) {
+    // SAFETY: the library is never unloaded.
+    unsafe { libc::atexit(on_exit) };
+}
+
 pub fn thread_id() -> u32 {
     // SAFETY: no precondition. glibc has had a wrapper only since 2.30.
     unsafe { libc::syscall(libc::SYS_gettid) as u32 }

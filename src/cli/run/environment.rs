@@ -11,14 +11,13 @@ use anyhow::{Context, Result, ensure};
 use super::mpi;
 use super::plan::Job;
 use crate::cli::flags::Variables;
-use crate::cli::sdk::{self, Origin, Programs, Sdk};
+use crate::cli::sdk::{self, NO_SDK, Origin, Programs, Sdk};
 use crate::cli::{library, terminal};
 use crate::settings::{Kinds, Settings};
 
 const TOOLS: &str = "ROCP_TOOL_LIBRARIES";
 const ROCTX: &str = "librocprofiler-sdk-roctx.so";
 const KOKKOS_TOOL: &str = "rocprofiler-sdk/librocprofiler-sdk-tool-kokkosp.so";
-pub const NO_SDK: &str = "no librocprofiler-sdk.so was found; install rocprofiler-sdk, or name its ROCm with --rocm-root or ROCM_PATH";
 
 pub struct Injection {
     /// None if naming it would abort the app.
@@ -40,12 +39,7 @@ impl Injection {
                 "--preload {name}: no such library"
             );
         }
-        let search = sdk::Search {
-            rocm_root: launching.rocm_root.clone(),
-            version: launching.sdk_version.clone(),
-            preload: launching.preload.clone(),
-        };
-        let sdk = search.find(programs)?;
+        let sdk = sdk::Search::of(&job.settings).find(programs)?;
         match &sdk {
             None if sdk::has_register(programs) => {
                 terminal::note(format_args!("the app will run untraced: {NO_SDK}"));

@@ -8,9 +8,10 @@ use std::time::SystemTime;
 use anyhow::{Result, ensure};
 
 use super::earlier;
-use super::environment::{Injection, NO_SDK};
+use super::environment::Injection;
 use super::plan::Job;
 use super::spools::Recorded;
+use crate::cli::sdk::NO_SDK;
 use crate::cli::{export, report, terminal};
 use crate::import::{self, Inputs, Source};
 use crate::report::summary::Digest;

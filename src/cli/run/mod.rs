@@ -35,6 +35,7 @@ pub struct Args {
     input: Option<PathBuf>,
     echo: bool,
     version: bool,
+    list: bool,
     command: Vec<OsString>,
 }
 
@@ -61,6 +62,7 @@ impl clap::Args for Args {
                     .value_parser(value_parser!(PathBuf)),
             )
             .arg(switch("echo", "Print each command with its variables, and run nothing"))
+            .arg(switch("list-avail", "List the counters, and run nothing").short('L'))
             .arg(switch("version", "Print rocscope's version").short('v'))
             .arg(
                 Arg::new("command")
@@ -84,6 +86,7 @@ impl clap::FromArgMatches for Args {
             values: Values::from_matches(matches),
             input: matches.get_one("input").cloned(),
             echo: matches.get_flag("echo"),
+            list: matches.get_flag("list-avail"),
             version: matches.get_flag("version"),
             command: matches
                 .get_many("command")
@@ -103,6 +106,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if args.version {
         writeln!(io::stdout(), "rocscope {}", env!("CARGO_PKG_VERSION"))?;
         return Ok(ExitCode::SUCCESS);
+    }
+    if args.list {
+        return super::list::list_available(&args.values, &Programs::of(&args.command));
     }
     let mut jobs = plan::jobs(&args.values, args.input.as_deref())?;
     let app = check_app(&args.command)?;
@@ -232,7 +238,7 @@ impl Launch<'_> {
     }
 }
 
-fn check_app(command: &[OsString]) -> Result<&OsString> {
+pub fn check_app(command: &[OsString]) -> Result<&OsString> {
     let app = command
         .first()
         .context("no app to run; put its command after `--`")?;

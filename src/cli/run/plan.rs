@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::job_file;
+use crate::cli::ask;
 use crate::cli::flags::{self, Values, Variables};
 use crate::settings::Settings;
 use crate::settings::definitions::*;
@@ -130,9 +131,9 @@ fn add_inherited_formats(variables: &mut Variables) {
 }
 
 /// Checks the counters against the SDK, and gives each job as many passes as they need.
-pub fn split_into_passes(jobs: &mut [Job], _sdk: Option<&Path>) -> Result<()> {
+pub fn split_into_passes(jobs: &mut [Job], sdk: Option<&Path>) -> Result<()> {
     for job in jobs.iter_mut() {
-        job.passes = job.passes_for(&[])?;
+        job.passes = job.passes_for(&ask::plan_passes(sdk, &job.settings.counters)?)?;
     }
     let passes = || jobs.iter().flat_map(|job| &job.passes);
     let counts_in_periods = |pass: &Pass| {

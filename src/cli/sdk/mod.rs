@@ -13,9 +13,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::settings::Settings;
+
 pub use programs::{Programs, find_program};
 
-const SDK: &str = "librocprofiler-sdk.so";
+pub const NO_SDK: &str = "no librocprofiler-sdk.so was found; install rocprofiler-sdk, or name its ROCm with --rocm-root or ROCM_PATH";
+pub const SDK: &str = "librocprofiler-sdk.so";
 const REGISTER: &str = "librocprofiler-register.so";
 /// rocscope-sim's stand-in for HIP, ROCTx and the SDK.
 const SIMULATOR: &str = "librocscope_sim.so";
@@ -49,6 +52,15 @@ pub struct Search {
 }
 
 impl Search {
+    pub fn of(settings: &Settings) -> Self {
+        let launching = &settings.launching;
+        Self {
+            rocm_root: launching.rocm_root.clone(),
+            version: launching.sdk_version.clone(),
+            preload: launching.preload.clone(),
+        }
+    }
+
     /// The SDK for a command. An error only if the user named one that is not there.
     pub fn find(&self, programs: &Programs) -> Result<Option<Sdk>> {
         let named = self
@@ -155,6 +167,27 @@ fn brought_by(programs: &Programs) -> Option<PathBuf> {
         .or_else(|| wheels::library(programs, SDK))
 }
 
+/// Every copy of the library `name` that the command would load: preloaded, linked or in a wheel.
+pub fn copies(programs: &Programs, name: &str) -> Vec<PathBuf> {
+    let preloaded = loader::preloaded()
+        .into_iter()
+        .filter(|path| is_version_of(path, name));
+    let linked = programs.linked(name).map(Path::to_path_buf);
+    let preloaded = preloaded.filter_map(|path| loader::resolve(&path));
+    preloaded
+        .chain(linked)
+        .chain(wheels::library(programs, name))
+        .collect()
+}
+
+/// The library `name` as the loader would find it for a program that doesn't say where to look.
+pub fn on_search_path(name: &str) -> Option<PathBuf> {
+    let mut folders = loader::library_path().into_iter();
+    folders
+        .find_map(|folder| library_in(&folder, name))
+        .or_else(|| loader::cached(name))
+}
+
 /// Whether the command is likely to load rocprofiler-register, which aborts for want of an SDK.
 pub fn has_register(programs: &Programs) -> bool {
     programs.linked(REGISTER).is_some()
@@ -216,6 +249,12 @@ fn library_in(folder: &Path, name: &str) -> Option<PathBuf> {
 }
 
 impl Sdk {
+    pub fn is_simulated(&self) -> bool {
+        self.library
+            .canonicalize()
+            .is_ok_and(|path| path.ends_with(SIMULATOR))
+    }
+
     /// A library that is installed with this SDK, by its path from the SDK's folder.
     pub fn companion(&self, name: &str) -> Option<PathBuf> {
         library_in(self.library.parent()?, name)

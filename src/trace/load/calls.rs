@@ -76,6 +76,19 @@ impl Loader {
         !self.thread.calls.is_empty()
     }
 
+    /// The innermost open HIP call; failing that, the outermost call.
+    pub(super) fn owning_call(&self) -> Option<HostEvent> {
+        let mut calls = self
+            .thread
+            .calls
+            .iter()
+            .map(|call| self.trace.host[call.event]);
+        let outermost = calls.clone().next();
+        calls
+            .rfind(|call| call.domain == Domain::HipRuntime)
+            .or(outermost)
+    }
+
     pub(super) fn call_record(&mut self, frame: Frame) -> Handled {
         match frame.tag {
             CallEnter::TAG => self.enter(frame.decode()?),

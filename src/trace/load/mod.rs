@@ -5,6 +5,7 @@
 
 mod calls;
 mod collectives;
+mod counters;
 mod definitions;
 mod gpu;
 mod graphs;
@@ -12,6 +13,7 @@ mod handles;
 mod markers;
 mod outcome;
 mod process;
+mod services;
 mod visibility;
 
 use std::path::Path;
@@ -105,6 +107,9 @@ struct Loader {
     thread: calls::ThreadState,
     ranges: markers::Ranges,
     gpu: gpu::GpuState,
+    counters: counters::CounterNames,
+    /// By time and operation.
+    open_runtime_events: foldhash::HashMap<(u64, u32), super::HostId>,
     asks: Asks,
     unreadable: outcome::Unread,
 }
@@ -158,6 +163,7 @@ impl Loader {
         self.name_record(frame)?;
         self.stream_record(frame)?;
         self.graph_definition(frame)?;
+        self.counter_definition(frame)?;
         self.communicator_record(frame)
     }
 
@@ -174,6 +180,7 @@ impl Loader {
             1..=19 => self.call_record(frame),
             20..=29 => self.marker_record(frame),
             30..=39 => self.gpu_record(frame),
+            110..=139 => self.service_record(frame),
             _ => Some(()),
         }
     }
@@ -181,6 +188,8 @@ impl Loader {
     fn finish(mut self, reader: &Reader) -> Trace {
         self.judge(reader);
         self.name_runtime_kernels();
+        self.end_counters();
+        self.count_dropped_driver_events();
         let Self {
             mut trace, shown, ..
         } = self;

@@ -1,0 +1,51 @@
+//! Checks `-E`'s YAML. The SDK would abort on a mistake, without saying where it is.
+
+use anyhow::{Result, anyhow};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+/// ROCm 6.4's layout has counters' names as its top keys, and is left to the SDK.
+#[derive(Deserialize)]
+struct File {
+    #[serde(rename = "rocprofiler-sdk")]
+    #[cfg_attr(not(sdk_1_0), serde(default))]
+    _sdk: Section,
+}
+
+#[derive(Default, Deserialize)]
+struct Section {
+    #[serde(rename = "counters")]
+    _counters: Vec<Counter>,
+}
+
+#[derive(Deserialize)]
+struct Counter {
+    #[serde(rename = "name")]
+    _name: String,
+    #[serde(rename = "description")]
+    _description: IgnoredAny,
+    #[serde(rename = "definitions")]
+    _definitions: Vec<Definition>,
+}
+
+#[derive(Deserialize)]
+struct Definition {
+    #[serde(rename = "architectures")]
+    _architectures: Vec<String>,
+}
+
+pub fn check(yaml: &str) -> Result<()> {
+    let first_line = |error: serde_saphyr::Error| {
+        let text = error.to_string();
+        anyhow!(
+            "{}",
+            text.lines()
+                .next()
+                .unwrap_or_default()
+                .trim_start_matches("error: ")
+        )
+    };
+    serde_saphyr::from_str::<File>(yaml)
+        .map(drop)
+        .map_err(first_line)
+}
