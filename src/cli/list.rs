@@ -232,19 +232,17 @@ impl Answer for Counters {
                 counters.len()
             ));
             for counter in counters {
-                let source = match (&counter.block[..], &counter.expression[..]) {
-                    (_, "") => format!("{} {}", counter.block, shape(counter)),
-                    (_, expression) => format!("= {expression}"),
-                };
-                page.line(format!("{}  {}", counter.name, source.trim()));
-                page.line(format!(
-                    "    {}",
-                    counter
-                        .description
-                        .split_whitespace()
-                        .collect::<Vec<_>>()
-                        .join(" ")
-                ));
+                page.line(format!("{}  {}", counter.name, shape(counter)).trim_end());
+                let formula = Some(&counter.expression).filter(|formula| !formula.is_empty());
+                let lines = [counter.description.clone()]
+                    .into_iter()
+                    .chain(formula.map(|formula| format!("= {formula}")));
+                for line in lines {
+                    page.line(format!(
+                        "    {}",
+                        line.split_whitespace().collect::<Vec<_>>().join(" ")
+                    ));
+                }
             }
         }
         page

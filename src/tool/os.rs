@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_void};
 use std::io::Write;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering};
 
 use once_cell::race::{OnceNonZeroUsize, OnceRef};
@@ -119,6 +120,20 @@ pub fn ticks() -> u64 {
 pub fn at_exit(on_exit: extern "C" fn()) {
     // SAFETY: the library is never unloaded.
     unsafe { libc::atexit(on_exit) };
+}
+
+/// Asks the kernel driver, open as `kfd`, for the stream of one GPU's events.
+pub fn open_gpu_events(kfd: &std::fs::File, gpu_id: u32) -> std::io::Result<OwnedFd> {
+    /// `AMDKFD_IOC_SMI_EVENTS`, which takes the GPU's id and gives a descriptor.
+    const REQUEST: libc::Ioctl = 0xc008_4b1f_u32 as _;
+    let mut arguments = [gpu_id, u32::MAX];
+    // SAFETY: the request reads and writes two `u32`.
+    if unsafe { libc::ioctl(kfd.as_raw_fd(), REQUEST, &raw mut arguments) } != 0 {
+        return Err(std::io::Error::last_os_error());
+    }
+    let events = i32::try_from(arguments[1]).map_err(|_| std::io::ErrorKind::Unsupported)?;
+    // SAFETY: the driver has just opened it for this call.
+    Ok(unsafe { OwnedFd::from_raw_fd(events) })
 }
 
 pub fn thread_id() -> u32 {

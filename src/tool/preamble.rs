@@ -46,7 +46,7 @@ struct Catalogue {
 static CATALOGUE: OnceBox<Catalogue> = OnceBox::new();
 
 /// What the tool cannot record in this process. Written to during start-up alone.
-static GAPS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+static GAPS: Mutex<Vec<(String, bool)>> = Mutex::new(Vec::new());
 
 fn kind_record(
     is_buffer_kind: bool,
@@ -86,19 +86,28 @@ pub fn prepare() -> backend::Result<()> {
 
 /// Tells the user, and the trace's verdict, of something that will not be recorded.
 pub fn report_gap(text: String) {
+    report(text, true);
+}
+
+/// The same for something that this machine cannot record, which leaves the trace complete.
+pub fn report_limit(text: String) {
+    report(text, false);
+}
+
+fn report(text: String, is_loss: bool) {
     os::tell(&text);
     if super::session::existing_spool().is_some() {
-        super::recorder::define(&gap_record(&text, os::now()));
+        super::recorder::define(&gap_record(&text, is_loss, os::now()));
     } else if let Ok(mut gaps) = GAPS.try_lock() {
-        gaps.push(text);
+        gaps.push((text, is_loss));
     }
 }
 
-fn gap_record(text: &str, time: u64) -> Notice<'_> {
+fn gap_record(text: &str, is_loss: bool, time: u64) -> Notice<'_> {
     Notice {
         time: Time(time),
         text: text.as_bytes(),
-        is_loss: true,
+        is_loss,
     }
 }
 
@@ -138,8 +147,8 @@ pub fn write(spool: &'static Spool, tool: &Rocscope) {
     for tid in internal_threads::known() {
         append_definition(&mut lane, spool, &InternalThread { tid });
     }
-    for gap in GAPS.try_lock().iter().flat_map(|gaps| gaps.iter()) {
-        append_definition(&mut lane, spool, &gap_record(gap, started.0));
+    for (gap, is_loss) in GAPS.try_lock().iter().flat_map(|gaps| gaps.iter()) {
+        append_definition(&mut lane, spool, &gap_record(gap, *is_loss, started.0));
     }
     if let Some(resumed) = pause::history() {
         append_definition(

@@ -127,7 +127,8 @@ fn check_folder(
             another,
         );
     }
-    let system = file_system(&existing, mounts).unwrap_or("an unknown file system");
+    let system =
+        file_system(&existing, mounts).unwrap_or("a file system that is not in /proc/mounts");
     let room = free_bytes(&existing);
     let free = room
         .map(|room| format!(", with {} free", units::bytes(room)))

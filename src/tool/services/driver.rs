@@ -1,15 +1,19 @@
 //! The kernel driver's events: page faults, migrations, evictions and unmaps. They have no callback,
 //! so they wait in a buffer, which a timer empties so that a killed app loses few.
 
+use std::fs::File;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::ticker::Ticker;
-use crate::backend::{Buffer, BufferKind, BufferPolicy, BufferRecord, Operation, Result, Setup};
+use crate::backend::{
+    Agent, Buffer, BufferKind, BufferPolicy, BufferRecord, Operation, Result, Setup,
+};
 use crate::record::{DriverEvent, Time, driver_kind};
 use crate::settings::{Kinds, Settings};
-use crate::tool::{Contexts, preamble, recorder};
+use crate::tool::{Contexts, catalog, os, preamble, recorder};
 
+const DEVICE: &str = "/dev/kfd";
 /// The SDK takes 34 times this.
 const BUFFER_BYTES: usize = 32 << 10;
 const FLUSH_INTERVAL: Duration = Duration::from_millis(200);
@@ -50,6 +54,12 @@ pub fn subscribe(setup: &Setup, contexts: Contexts, settings: &Settings) -> Resu
     if wanted.is_empty() {
         return Ok(());
     }
+    if let Err(error) = check_driver(&catalog::gpu_agents()?) {
+        preamble::report_limit(format!(
+            "page faults, migrations and evictions are not traced, as {DEVICE} gives no events: {error}"
+        ));
+        return Ok(());
+    }
     let policy = BufferPolicy::LOSSLESS;
     let buffer = setup.create_buffer(
         contexts.data,
@@ -78,6 +88,17 @@ pub fn subscribe(setup: &Setup, contexts: Contexts, settings: &Settings) -> Resu
         ));
     }
     Ok(())
+}
+
+/// The SDK aborts the app unless the driver gives it every GPU's events, so this asks first.
+fn check_driver(gpus: &[Agent]) -> std::io::Result<()> {
+    // A simulated GPU has no driver.
+    if gpus.iter().any(|gpu| gpu.vendor_name != "AMD") {
+        return Ok(());
+    }
+    let device = File::options().read(true).write(true).open(DEVICE)?;
+    gpus.iter()
+        .try_for_each(|gpu| os::open_gpu_events(&device, gpu.gpu_id as u32).map(drop))
 }
 
 fn flush() {
