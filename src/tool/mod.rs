@@ -6,8 +6,8 @@
 
 pub mod agents;
 mod api;
-mod clock;
 pub mod catalog;
+mod clock;
 mod code;
 mod finalize;
 mod gpu;
