@@ -28,6 +28,8 @@ pub struct Header {
     pub guid: Option<String>,
     /// A thread of the process, for files without a pid.
     pub tid: u32,
+    /// A late event's time, for files without a lifetime; 0 if unknown.
+    pub last_time: u64,
     /// What a CSV file lists; `None` if it has no events.
     pub table: Option<csv::Table>,
 }
@@ -120,7 +122,7 @@ pub fn recognize(path: &Path) -> Content {
             })
         }
         _ if head.contains(&0) => Content::not_a_trace(),
-        _ => csv::peek(input),
+        _ => csv::peek(path, input),
     }
 }
 

@@ -76,6 +76,7 @@ pub fn gather_tables(candidates: Vec<Candidate>) -> Vec<Candidate> {
             kept.files.append(&mut next.files);
             kept.folder = kept.folder.and(next.folder);
             kept.bytes += next.bytes;
+kept.header.last_time = kept.header.last_time.max(next.header.last_time);
             let (process, next_process) = (&mut kept.header.process, &next.header.process);
             if process.start == 0 {
                 (process.start, process.end) = (next_process.start, next_process.end);
@@ -318,26 +319,24 @@ fn doubt(members: &[Candidate]) -> Option<String> {
         member.process().run_id.is_none() && super::passes::pass_of(&member.files[0]).is_none()
     };
     let mut ranks = HashSet::default();
-    let mut last_ends: HashMap<&str, u64> = HashMap::default();
-    let mut members: Vec<&Process> = members
-        .iter()
-        .filter(is_doubtful)
-        .map(Candidate::process)
-        .collect();
-    members.sort_by_key(|process| process.start);
-    for process in members {
+    let mut last_ends: HashMap<(&str, Option<&Path>), u64> = HashMap::default();
+    let mut members: Vec<&Candidate> = members.iter().filter(is_doubtful).collect();
+    members.sort_by_key(|member| member.process().start);
+    for member in members {
+        let (header, process) = (&member.header, member.process());
         if let Some(rank) = process.rank.filter(|&rank| !ranks.insert(rank)) {
             return Some(format!("rank {rank} comes more than once"));
         }
-        if process.end > process.start {
-            let end = last_ends.entry(&process.hostname).or_insert(process.end);
-            if process.start > *end {
-                return Some(format!(
-                    "process {} began after the others had ended",
-                    process.pid
-                ));
+        let end = process.end.max(header.last_time);
+        if end > process.start {
+            // Each host has its own clock, and by default its own folder.
+let host = (process.hostname.as_str(), member.stem.parent());
+let last_end = last_ends.entry(host).or_insert(end);
+            if process.start > *last_end {
+                let pid = header.likely_pid();
+                return Some(format!("process {pid} began after those before it had ended"));
             }
-            *end = process.end.max(*end);
+            *last_end = end.max(*last_end);
         }
     }
     None

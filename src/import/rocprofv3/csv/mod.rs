@@ -7,6 +7,7 @@ mod layout;
 mod processes;
 mod rows;
 
+use std::io::{Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 pub use layout::Table;
@@ -69,8 +70,9 @@ pub fn empty(path: &Path) -> Option<Header> {
     prefix(&plain_name(path)).map(|_| Header::new(SourceFormat::Csv))
 }
 
-/// Reads the header and the first row.
-pub fn peek(input: Input) -> Content {
+/// Reads the header, the first row and the last few.
+pub fn peek(path: &Path, input: Input) -> Content {
+let has_readable_end = !input.is_gzipped();
     let mut rows = Rows::new(input);
     let layout = match Layout::find(&mut rows) {
         Ok(layout) => layout,
@@ -96,7 +98,26 @@ pub fn peek(input: Input) -> Content {
             (header.process.start, header.process.end) = (span.start, span.start);
         }
     }
+    if has_readable_end {
+        header.last_time = last_time(path, &layout).unwrap_or(0);
+    }
     header.into()
+}
+
+/// The latest time in the file's last few rows.
+fn last_time(path: &Path, layout: &Layout) -> Option<u64> {
+    let mut file = std::fs::File::open(path).ok()?;
+    let tail = file.metadata().ok()?.len().saturating_sub(8 << 10);
+    file.seek(SeekFrom::Start(tail)).ok()?;
+    let (mut rows, mut last) = (Rows::new(Input::new(Box::new(file))), None);
+    // The first row is the header, or the end of a row.
+    rows.advance(layout.shape).ok()?;
+    while rows.advance(layout.shape).ok()? {
+        if rows.len() == layout.shape.columns && let Ok(Times::Exact(span)) = (Row { rows: &rows, layout }).times() {
+            last = last.max(Some(span.end));
+        }
+    }
+    last
 }
 
 struct File {
