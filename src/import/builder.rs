@@ -7,9 +7,10 @@ use foldhash::HashMap;
 
 use super::{Error, graphs, number};
 use crate::trace::{
-    Agent, AgentId, AgentKind, Domain, Flags, GpuEvent, GraphLaunch, GraphLaunchId, Id,
-    KernelLayout, KernelSymbol, Loss, Origin, OriginId, SourceFormat, Span, StreamId, SymbolId,
-    Text, Trace, Work,
+    Agent, AgentId, AgentKind, CounterId, CounterInfo, CounterValue, DeviceSample,
+    DispatchCounters, Domain, Flags, GpuEvent, GraphLaunch, GraphLaunchId, Id, KernelLayout,
+    KernelSymbol, Loss, Origin, OriginId, SourceFormat, Span, StreamId, SymbolId, Text, Trace,
+    Work,
 };
 
 /// No machine starts a GPU program in the first second of its clock.
@@ -22,6 +23,7 @@ pub struct Builder {
     pub trace: Trace,
     agents: HashMap<(AgentKind, u32), AgentId>,
     symbols: HashMap<(u64, Text, KernelLayout), SymbolId>,
+    counters: HashMap<String, CounterId>,
     stream_handles: HashMap<u64, usize>,
     graph_launches: HashMap<(u64, u64), GraphLaunchId>,
 }
@@ -145,6 +147,56 @@ impl Builder {
         (known.tid, known.stream) = (origin.tid, origin.stream.or(known.stream));
         (launch.start, launch.end) = (span.start, span.end);
         launch
+    }
+
+    /// Files list a counter once for each GPU that has it; `describe` is asked only the first time.
+    pub fn counter(&mut self, name: &str, describe: impl FnOnce(&mut CounterInfo)) -> CounterId {
+        if let Some(&id) = self.counters.get(name) {
+            return id;
+        }
+        let infos = &mut self.trace.counters.infos;
+        let mut info = CounterInfo {
+            handle: infos.len() as u64 + 1,
+            name: name.to_owned(),
+            ..CounterInfo::default()
+        };
+        describe(&mut info);
+        *self
+            .counters
+            .entry(name.to_owned())
+            .or_insert(infos.add(info))
+    }
+
+    /// Returns whether this is the first of a run of values for the dispatch.
+    pub fn add_value(&mut self, dispatch_id: u64, value: CounterValue) -> bool {
+        let dispatches = &mut self.trace.counters.dispatches;
+        if let Some(last) = dispatches
+            .last_mut()
+            .filter(|last| last.dispatch_id == dispatch_id)
+        {
+            last.values.push(value);
+            return false;
+        }
+        dispatches.push(DispatchCounters {
+            dispatch_id,
+            values: vec![value],
+        });
+        true
+    }
+
+    pub fn add_sample(&mut self, time: u64, agent: Option<AgentId>, value: CounterValue) {
+        let samples = &mut self.trace.counters.samples;
+        match samples
+            .last_mut()
+            .filter(|last| (last.time, last.agent) == (time, agent))
+        {
+            Some(last) => last.values.push(value),
+            None => samples.push(DeviceSample {
+                time,
+                agent,
+                values: vec![value],
+            }),
+        }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -76,7 +76,7 @@ pub fn gather_tables(candidates: Vec<Candidate>) -> Vec<Candidate> {
             kept.files.append(&mut next.files);
             kept.folder = kept.folder.and(next.folder);
             kept.bytes += next.bytes;
-kept.header.last_time = kept.header.last_time.max(next.header.last_time);
+            kept.header.last_time = kept.header.last_time.max(next.header.last_time);
             let (process, next_process) = (&mut kept.header.process, &next.header.process);
             if process.start == 0 {
                 (process.start, process.end) = (next_process.start, next_process.end);
@@ -330,11 +330,13 @@ fn doubt(members: &[Candidate]) -> Option<String> {
         let end = process.end.max(header.last_time);
         if end > process.start {
             // Each host has its own clock, and by default its own folder.
-let host = (process.hostname.as_str(), member.stem.parent());
-let last_end = last_ends.entry(host).or_insert(end);
+            let host = (process.hostname.as_str(), member.stem.parent());
+            let last_end = last_ends.entry(host).or_insert(end);
             if process.start > *last_end {
                 let pid = header.likely_pid();
-                return Some(format!("process {pid} began after those before it had ended"));
+                return Some(format!(
+                    "process {pid} began after those before it had ended"
+                ));
             }
             *last_end = end.max(*last_end);
         }

@@ -1,5 +1,6 @@
 //! One element of `traceEvents`.
 
+use crate::export::kinds::Family;
 use crate::import::json::{Cursor, Fault, Scalar};
 use crate::import::number;
 use crate::trace::{Domain, Span, WorkKind};
@@ -30,6 +31,13 @@ impl Category {
             b"gpu_memcpy" | b"Memcpy" => Self::Gpu(WorkKind::Copy),
             b"gpu_memset" | b"Memset" => Self::Gpu(WorkKind::Memset),
             b"cpu_instant_event" => Self::Instant,
+            // rocscope's categories for other APIs, whose events name their exact domain.
+            _ if Family::ALL
+                .iter()
+                .any(|family| family.name().as_bytes() == name) =>
+            {
+                Self::Host(Domain::HsaCore)
+            }
             _ => Self::Unknown,
         }
     }
@@ -68,13 +76,18 @@ impl<'a> Event<'a> {
         Ok(event)
     }
 
+    /// rocscope names the host's process first, even if that has no events.
+    pub fn is_process_name(&self) -> bool {
+        self.phase == b"M" && self.name.0 == b"process_name"
+    }
+
     pub fn is_instant(&self) -> bool {
-        matches!(self.phase, b"i" | b"I")
+        matches!(self.phase, b"i" | b"I" | b"M")
     }
 
     /// A time that no clock can show is 0, which the builder then flags.
-    pub fn span(&self) -> Option<Span> {
-        let start = number::scaled(self.time.0, 3)?;
+    pub fn span(&self, shift: i64) -> Option<Span> {
+        let start = number::scaled(self.time.0, 3)?.saturating_sub(shift.into());
         let duration = if self.is_instant() {
             0
         } else {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::import::json::{Damage, Stream};
-use crate::import::rocprofv3::results;
+use crate::import::rocprofv3::additions;
 use crate::trace::{AgentKind, Properties, Trace};
 
 /// A time after this, in 2001, counts from 1970 and not from a base time.
@@ -49,6 +49,15 @@ impl Metadata {
         !self.members.is_empty()
     }
 
+    pub(super) fn is_ours(&self) -> bool {
+        self.members.contains_key("rocscope")
+    }
+
+    /// What rocscope added to each time to put a job's ranks on one clock.
+    pub(super) fn time_shift(&self) -> i64 {
+        self.get("rocscope")["time_shift"].as_i64().unwrap_or(0)
+    }
+
     pub(super) fn is_from_the_sdk(&self) -> bool {
         self.members.contains_key("rocprofiler-sdk_version")
     }
@@ -70,7 +79,13 @@ impl Metadata {
         } else {
             integer(self.get("baseTimeNanoseconds"))
         };
-        results::restore(trace, self.get("rocscope"));
+        if self.is_ours() {
+            // The format needs a rank, so rocscope makes one up for a process that has none.
+            process.rank = None;
+            let counts = trace.verdict.counts;
+            additions::restore(trace, self.get("rocscope"));
+            trace.verdict.counts = counts;
+        }
     }
 
     /// On AMD, events number the GPUs by node and the properties from 0, so a GPU without an

@@ -1,5 +1,6 @@
 //! PyTorch's trace JSON, as Kineto writes it on AMD and NVIDIA GPUs.
 
+mod arguments;
 mod collectives;
 mod event;
 mod metadata;
@@ -44,7 +45,9 @@ pub fn peek(stream: &mut Stream, metadata: Metadata) -> Result<Content, Damage> 
                 count += 1;
                 has_phases |= !event.phase.is_empty();
                 is_kineto |= event.category != Category::Unknown;
-                if let (Category::Host(_), Some(span)) = (event.category, event.span()) {
+                let is_of_host = matches!(event.category, Category::Host(_))
+                    || (metadata.is_ours() && event.is_process_name());
+                if let Some(span) = event.span(metadata.time_shift()).filter(|_| is_of_host) {
                     header.process.pid = thread_id(event.pid.0);
                     (header.process.start, header.process.end) = (span.start, span.start);
                 }
@@ -69,11 +72,14 @@ pub fn load(path: &Path) -> Result<Trace, Error> {
     let mut stream = Stream::new(input);
     let (mut reader, mut metadata) = (Reader::new(), Metadata::default());
     let mut skipped = Skipped::default();
-    let mut events = |stream: &mut Stream| read_events(stream, &mut reader, &mut skipped);
+    let mut events = |stream: &mut Stream, metadata: &Metadata| {
+        reader.prepare(metadata);
+        read_events(stream, &mut reader, &mut skipped)
+    };
     let read = match stream.peek() {
-        Ok(b'[') => events(&mut stream),
+        Ok(b'[') => events(&mut stream, &metadata),
         _ => stream.object(|key, stream| match key {
-            "traceEvents" => events(stream),
+            "traceEvents" => events(stream, &metadata),
             _ => metadata.read(key, stream),
         }),
     };

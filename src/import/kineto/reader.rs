@@ -2,16 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use super::collectives::{CollectiveArguments, Collectives};
+use super::arguments::Arguments;
+use super::collectives::Collectives;
 use super::event::{Category, Event};
 use super::metadata::Metadata;
-use super::shapes::{Shape, Shapes};
+use super::shapes::Shapes;
 use crate::import::builder::{Builder, Run, thread_id};
 use crate::import::json::{Fault, Scalar};
 use crate::import::number;
+use crate::import::rocprofv3::names;
 use crate::trace::{
-    AgentKind, Allocation, AllocationOperation, Direction, Dispatch, Domain, HostEvent,
-    KernelLayout, Origin, SourceFormat, Span, Thread, Trace, Transfer, Work, WorkKind,
+    AgentKind, Allocation, AllocationOperation, CounterValue, Detail, Direction, Dispatch, Domain,
+    HostEvent, KernelLayout, Origin, SourceFormat, Span, Thread, Trace, Transfer, Work, WorkKind,
 };
 
 pub struct Reader {
@@ -23,39 +25,8 @@ pub struct Reader {
     /// The allocations on a GPU, by index, with PyTorch's number for it.
     allocation_devices: Vec<(usize, u32)>,
     has_other_pids: bool,
-}
-
-/// What calls, kernels and copies may say of themselves.
-#[derive(Default)]
-struct Arguments<'a> {
-    correlation: u64,
-    device: Scalar<'a>,
-    stream: Scalar<'a>,
-    bytes: Option<u64>,
-    registers: u32,
-    shape: Shape,
-    collective: CollectiveArguments<'a>,
-}
-
-impl<'a> Arguments<'a> {
-    fn of(event: &Event<'a>) -> Result<Self, Fault> {
-        let mut arguments = Self::default();
-        event.each_argument(|key, cursor| {
-            match key {
-                b"correlation" => arguments.correlation = cursor.scalar()?.u64(),
-                b"device" => arguments.device = cursor.scalar()?,
-                b"stream" => arguments.stream = cursor.scalar()?,
-                b"bytes" | b"size" => arguments.bytes = cursor.scalar()?.number(),
-                b"registers per thread" => arguments.registers = cursor.scalar()?.u32(),
-                b"grid" => arguments.shape.grid = cursor.triple()?,
-                b"block" => arguments.shape.block = cursor.triple()?,
-                b"shared memory" => arguments.shape.shared_memory = cursor.scalar()?.u32(),
-                _ => arguments.collective.read(key, cursor)?,
-            }
-            Ok(())
-        })?;
-        Ok(arguments)
-    }
+    is_ours: bool,
+    time_shift: i64,
 }
 
 impl Reader {
@@ -67,13 +38,28 @@ impl Reader {
             threads: Vec::new(),
             allocation_devices: Vec::new(),
             has_other_pids: false,
+            is_ours: false,
+            time_shift: 0,
         }
+    }
+
+    /// Takes what stands before the events.
+    pub fn prepare(&mut self, metadata: &Metadata) {
+        (self.is_ours, self.time_shift) = (metadata.is_ours(), metadata.time_shift());
     }
 
     /// False for an event that should have a time and has none.
     pub fn add(&mut self, event: Event<'_>) -> Result<bool, Fault> {
         match (event.category, event.phase) {
             (Category::Unused, _) => return Ok(true),
+            _ if self.is_ours
+                && self.builder.trace.process.pid == 0
+                && self.builder.is_empty()
+                && event.is_process_name() =>
+            {
+                self.builder.trace.process.pid = thread_id(event.pid.0);
+                return Ok(true);
+            }
             (_, b"M") if event.name.0 == b"thread_name" => {
                 return self.name_thread(&event).map(|()| true);
             }
@@ -81,7 +67,7 @@ impl Reader {
             (Category::Host(_) | Category::Instant, b"i" | b"I") => {}
             _ => return Ok(true),
         }
-        let Some(span) = event.span() else {
+        let Some(span) = event.span(self.time_shift) else {
             return Ok(false);
         };
         match event.category {
@@ -117,8 +103,8 @@ impl Reader {
     fn add_host(&mut self, event: &Event<'_>, domain: Domain, span: Span) -> Result<(), Fault> {
         let may_be_collective =
             event.name.0 == b"record_param_comms" || event.name.0.starts_with(b"nccl");
-        let arguments = match domain.is_call() || may_be_collective {
-            true => Arguments::of(event)?,
+        let arguments = match domain.is_call() || may_be_collective || self.is_ours {
+            true => Arguments::of(event, self.is_ours)?,
             false => Arguments::default(),
         };
         let trace = &mut self.builder.trace;
@@ -128,6 +114,10 @@ impl Reader {
         }
         self.has_other_pids |= pid != trace.process.pid;
         let domain = match domain {
+            _ if !arguments.own.domain.is_empty() => {
+                names::domain(&arguments.own.domain.to_string()).unwrap_or(domain)
+            }
+            Domain::ThreadRange if !arguments.own.operation.is_empty() => Domain::ProcessRange,
             Domain::ThreadRange if event.is_instant() => Domain::Mark,
             // Before annotations had a category of their own.
             Domain::Operator if event.name.0.starts_with(b"ProfilerStep#") => Domain::ThreadRange,
@@ -140,7 +130,13 @@ impl Reader {
             self.shapes
                 .add_call(arguments.correlation, arguments.shape, arguments.bytes);
         }
-        if may_be_collective {
+        host.flags = arguments.own.added.flags;
+        if let collective @ Some(_) = arguments.own.added.collective(trace) {
+            host.detail = Some(trace.details.intern(Detail {
+                collective,
+                ..Detail::default()
+            }));
+        } else if may_be_collective && !self.is_ours {
             host.detail = arguments.collective.of_host_event(trace, event.name.0);
         }
         trace.host.push(host);
@@ -148,9 +144,12 @@ impl Reader {
     }
 
     fn add_gpu(&mut self, event: &Event<'_>, kind: WorkKind, span: Span) -> Result<(), Fault> {
-        let arguments = Arguments::of(event)?;
-        let builder = &mut self.builder;
-        let name = event.name.intern(&mut builder.trace.texts);
+        let arguments = Arguments::of(event, self.is_ours)?;
+        let (builder, own) = (&mut self.builder, &arguments.own);
+        let name = own
+            .kernel
+            .unwrap_or(event.name)
+            .intern(&mut builder.trace.texts);
         let device = arguments.device.number().or(event.pid.number());
         let stream = arguments
             .stream
@@ -158,7 +157,7 @@ impl Reader {
             .or_else(|| number::trailing(event.tid.0));
         let agent = device
             .map(|device| builder.numbered_agent(AgentKind::Gpu, number::saturating_u32(device)));
-        let dispatch = (kind == WorkKind::Kernel).then(|| {
+        let dispatch = (kind == WorkKind::Kernel || own.kernel.is_some()).then(|| {
             let layout = KernelLayout {
                 arch_vgpr_count: arguments.registers,
                 ..KernelLayout::default()
@@ -166,14 +165,14 @@ impl Reader {
             // As the file has it, until `Shapes` puts it right.
             Dispatch {
                 symbol: builder.symbol(0, name, layout),
-                grid: arguments.shape.grid,
+                grid: own.work_items.unwrap_or(arguments.shape.grid),
                 workgroup: arguments.shape.block,
                 private_segment_size: 0,
                 group_segment_size: arguments.shape.shared_memory,
             }
         });
         let transfer = (kind != WorkKind::Kernel).then(|| {
-            let direction = direction(builder.trace.text(name));
+            let direction = direction(event.name.0);
             let is_device = |directions: [Direction; 2]| directions.contains(&direction);
             Transfer {
                 bytes: arguments.bytes,
@@ -201,15 +200,32 @@ impl Reader {
             dispatch,
             transfer,
         };
-        builder.add_gpu(
-            work,
-            Run {
-                span,
-                origin,
-                ..Run::default()
-            },
-        );
-        Ok(())
+        let mut run = Run {
+            span,
+            origin,
+            dispatch_id: own.dispatch_id,
+            queue: own.queue,
+            graph_exec_id: own.graph_exec_id,
+            ordinal: own.ordinal,
+            ..Run::default()
+        };
+        own.added.amend_run(&mut builder.trace, &mut run);
+        builder.add_gpu(work, run);
+        own.counters.clone().map_or(Ok(()), |mut counters| {
+            counters.object(|name, cursor| {
+                let value = cursor.scalar()?.f64();
+                let counter = builder.counter(&Scalar(name).to_string(), |_| {});
+                builder.add_value(
+                    own.dispatch_id,
+                    CounterValue {
+                        counter,
+                        position: None,
+                        value,
+                    },
+                );
+                Ok(())
+            })
+        })
     }
 
     /// These are the tensors of PyTorch's caching allocator, not the runtime's blocks.
@@ -280,16 +296,17 @@ impl Reader {
             let note = "the file has events of several processes, which are read as one";
             trace.verdict.notes.push(note.to_owned());
         }
-        self.shapes.apply(trace, metadata.is_from_the_sdk());
-        self.collectives.apply(trace);
+        if !self.is_ours {
+            self.shapes.apply(trace, metadata.is_from_the_sdk());
+            self.collectives.apply(trace);
+        }
         self.builder.finish()
     }
 }
 
 /// From a name such as `Memcpy HtoD (Pageable -> Device)`. A is an array, and P a peer.
-fn direction(name: &str) -> Direction {
-    let ends = name.split(' ').nth(1).unwrap_or_default();
-    match ends.as_bytes() {
+fn direction(name: &[u8]) -> Direction {
+    match name.split(|&byte| byte == b' ').nth(1).unwrap_or_default() {
         b"HtoH" => Direction::HostToHost,
         [b'H', b't', b'o', _] => Direction::HostToDevice,
         [_, b't', b'o', b'H'] => Direction::DeviceToHost,

@@ -1,7 +1,9 @@
 //! rocprofv3's three formats, which rocscope's own exports extend.
 
+pub mod additions;
 pub mod csv;
-mod names;
+pub mod names;
+mod record;
 pub mod results;
 pub mod rocpd;
 
@@ -11,9 +13,8 @@ use serde_json::Value;
 use super::builder::{Builder, Run};
 use super::number::saturating_u32;
 use crate::trace::{
-    Agent, AgentId, AgentKind, CounterId, CounterInfo, CounterValue, Direction, DispatchCounters,
-    Flags, KernelLayout, KernelSymbol, Properties, SourceFormat, Span, SymbolId, Text, Trace,
-    Transfer, Work, WorkKind,
+    Agent, AgentId, AgentKind, CounterId, CounterInfo, Direction, Flags, KernelLayout,
+    KernelSymbol, Properties, SourceFormat, Span, SymbolId, Text, Trace, Transfer, Work, WorkKind,
 };
 
 /// In one file. Each costs some memory even when it has no events.
@@ -26,7 +27,6 @@ struct Importer {
     /// Each kernel's symbol and displayed name.
     kernels: HashMap<u64, (SymbolId, Text)>,
     counters: HashMap<u64, CounterId>,
-    counters_by_name: HashMap<String, CounterId>,
     /// Dispatches that counter records describe. The kernel trace, if any, has them too.
     counted: Vec<(Work, Run)>,
 }
@@ -38,7 +38,6 @@ impl Importer {
             agents: HashMap::default(),
             kernels: HashMap::default(),
             counters: HashMap::default(),
-            counters_by_name: HashMap::default(),
             counted: Vec::new(),
         }
     }
@@ -51,13 +50,16 @@ impl Importer {
         !self.builder.is_empty() || !self.counted.is_empty()
     }
 
-    fn add_agent(&mut self, key: u64, agent: Agent) {
+    fn add_agent(&mut self, agent: Agent) -> AgentId {
+        let handle = agent.handle;
         let id = self.trace().agents.add(agent);
-        self.agents.insert(key, id);
+        self.agents.insert(handle, id);
+        id
     }
 
-    fn agent(&self, key: u64) -> Option<AgentId> {
-        self.agents.get(&key).copied()
+    /// 0 is no agent's handle.
+    fn agent(&self, handle: u64) -> Option<AgentId> {
+        self.agents.get(&handle).copied().filter(|_| handle != 0)
     }
 
     fn add_kernel(&mut self, symbol: KernelSymbol, displayed: Text) {
@@ -82,14 +84,11 @@ impl Importer {
         })
     }
 
-    /// Files list a counter once for each GPU that has it.
     fn add_counter(&mut self, info: CounterInfo) -> CounterId {
-        let (handle, infos) = (info.handle, &mut self.builder.trace.counters.infos);
-        let id = *self
-            .counters_by_name
-            .entry(info.name.clone())
-            .or_insert_with(|| infos.add(info));
-        self.counters.insert(handle, id);
+        let id = self
+            .builder
+            .counter(&info.name, |new| new.clone_from(&info));
+        self.counters.insert(info.handle, id);
         id
     }
 
@@ -102,23 +101,6 @@ impl Importer {
                 ..CounterInfo::default()
             })
         })
-    }
-
-    /// Returns whether this is the first of a run of values for the dispatch.
-    fn add_value(&mut self, dispatch_id: u64, value: CounterValue) -> bool {
-        let dispatches = &mut self.trace().counters.dispatches;
-        if let Some(last) = dispatches
-            .last_mut()
-            .filter(|last| last.dispatch_id == dispatch_id)
-        {
-            last.values.push(value);
-            return false;
-        }
-        dispatches.push(DispatchCounters {
-            dispatch_id,
-            values: vec![value],
-        });
-        true
     }
 
     fn copy(&mut self, transfer: Transfer) -> Work {
@@ -171,6 +153,7 @@ impl Importer {
             }
             is_same
         });
+        additions::forget_missing_nodes(self.trace());
         self.builder.link();
         self.builder.finish()
     }

@@ -5,14 +5,12 @@ use super::events::Process;
 use super::layout::Column;
 use crate::import::json::Cursor;
 use crate::import::number::saturating_u32;
-use crate::import::rocprofv3::{names, results};
-use crate::trace::{
-    AgentKind, Collective, Detail, DetailId, DeviceSample, Flags, KfdEvent, Span, Trace,
-};
+use crate::import::rocprofv3::{additions, names};
+use crate::trace::{AgentKind, Collective, Detail, DetailId, Flags, KfdEvent, Span, Trace};
 
 pub fn restore_process(trace: &mut Trace, row: Row<'_>) {
     let details = row.label(Column::Details);
-    results::restore(trace, &Cursor::new(&details, 0).value().unwrap_or_default());
+    additions::restore(trace, &Cursor::new(&details, 0).value().unwrap_or_default());
 }
 
 pub fn flags(row: Row<'_>) -> Flags {
@@ -72,18 +70,7 @@ impl Process {
             self.agent(row, Column::Agent, AgentKind::Gpu)?,
             self.counter_value(row)?,
         );
-        let samples = &mut self.importer.trace().counters.samples;
-        match samples
-            .last_mut()
-            .filter(|last| (last.time, last.agent) == (time, agent))
-        {
-            Some(last) => last.values.push(value),
-            None => samples.push(DeviceSample {
-                time,
-                agent,
-                values: vec![value],
-            }),
-        }
+        self.importer.builder.add_sample(time, agent, value);
         Ok(())
     }
 }

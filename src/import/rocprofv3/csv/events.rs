@@ -9,9 +9,9 @@ use crate::import::builder::Run;
 use crate::import::number;
 use crate::import::rocprofv3::{Importer, agent_of, names};
 use crate::trace::{
-    Agent, AgentId, AgentKind, Allocation, CounterInfo, CounterValue, Direction, Dispatch, Domain,
-    Flags, HostEvent, KernelLayout, Origin, Properties, ScratchEvent, Span, Transfer, Work,
-    WorkKind, escape_invalid,
+    Agent, AgentId, AgentKind, Allocation, CounterValue, Direction, Dispatch, Domain, Flags,
+    HostEvent, KernelLayout, Origin, Properties, ScratchEvent, Span, Transfer, Work, WorkKind,
+    escape_invalid,
 };
 
 /// `earlier` are the agents of the rows above.
@@ -217,21 +217,12 @@ impl Process {
     }
 
     pub fn counter_value(&mut self, row: Row<'_>) -> Result<CounterValue, Cause> {
-        let (importer, value) = (&mut self.importer, row.real(Column::CounterValue)?);
+        let value = row.real(Column::CounterValue)?;
         let name = row.label(Column::CounterName);
-        let name = escape_invalid(&name);
-        let counter = importer
-            .counters_by_name
-            .get(&*name)
-            .copied()
-            .unwrap_or_else(|| {
-                let handle = importer.counters.len() as u64 + 1;
-                importer.add_counter(CounterInfo {
-                    handle,
-                    name: name.into_owned(),
-                    ..CounterInfo::default()
-                })
-            });
+        let counter = self
+            .importer
+            .builder
+            .counter(&escape_invalid(&name), |_| {});
         Ok(CounterValue {
             counter,
             position: None,
@@ -241,7 +232,7 @@ impl Process {
 
     fn add_counter(&mut self, row: Row<'_>, run: Run) -> Result<(), Cause> {
         let (work, value) = (self.kernel(row)?, self.counter_value(row)?);
-        if self.importer.add_value(run.dispatch_id, value) {
+        if self.importer.builder.add_value(run.dispatch_id, value) {
             self.importer.counted.push((work, run));
         }
         Ok(())
@@ -270,7 +261,7 @@ impl Process {
         work.agent = self
             .agent(row, Column::Agent, AgentKind::Gpu)?
             .or(work.agent);
-        if row.word(Column::Kind) == "MEMORY_SET" {
+        if row.word(Column::Kind) == crate::export::kinds::MEMORY_SET {
             work.kind = WorkKind::Memset;
         }
         if !row.cell(Column::Name).is_empty() {

@@ -72,7 +72,7 @@ pub fn empty(path: &Path) -> Option<Header> {
 
 /// Reads the header, the first row and the last few.
 pub fn peek(path: &Path, input: Input) -> Content {
-let has_readable_end = !input.is_gzipped();
+    let has_readable_end = !input.is_gzipped();
     let mut rows = Rows::new(input);
     let layout = match Layout::find(&mut rows) {
         Ok(layout) => layout,
@@ -113,7 +113,13 @@ fn last_time(path: &Path, layout: &Layout) -> Option<u64> {
     // The first row is the header, or the end of a row.
     rows.advance(layout.shape).ok()?;
     while rows.advance(layout.shape).ok()? {
-        if rows.len() == layout.shape.columns && let Ok(Times::Exact(span)) = (Row { rows: &rows, layout }).times() {
+        if rows.len() == layout.shape.columns
+            && let Ok(Times::Exact(span)) = (Row {
+                rows: &rows,
+                layout,
+            })
+            .times()
+        {
             last = last.max(Some(span.end));
         }
     }

@@ -1,25 +1,25 @@
 //! The lists of `buffer_records` and `callback_records`.
 
-use super::record::Record;
-use super::{Reader, additions};
+use super::Reader;
 use crate::export::kinds::Family;
 use crate::import::builder::Run;
 use crate::import::json::{Cursor, Damage, Fault, Stream};
 use crate::import::rocprofv3::names;
+use crate::import::rocprofv3::record::Record;
 use crate::trace::{
     Allocation, Argument, CounterValue, Detail, Direction, Dispatch, Domain, GpuEvent, GraphId,
-    HostEvent, Id, KfdEvent, NodeId, Origin, ScratchEvent, Span, Trace, Transfer, Work, WorkKind,
+    HostEvent, Id, KfdEvent, Origin, ScratchEvent, Span, Trace, Transfer, Work, WorkKind,
 };
 
 /// Whether the record made sense.
-type Added = Result<bool, Fault>;
-type Add = fn(&mut Reader, &Record<'_>, Span) -> Added;
+type Outcome = Result<bool, Fault>;
+type Add = fn(&mut Reader, &Record<'_>, Span) -> Outcome;
 
 impl Reader {
     pub(super) fn read_list(&mut self, list: &str, stream: &mut Stream) -> Result<(), Damage> {
         let add: Add = match list {
             "kernel_dispatch" | "memory_copy" => |reader, record, span| {
-                let event = reader.gpu_event(record, span)?;
+                let event = reader.gpu_event(record, span);
                 reader.importer.trace().gpu.push(event);
                 Ok(true)
             },
@@ -51,6 +51,27 @@ impl Reader {
         })
     }
 
+    pub(super) fn read_additions(&mut self, stream: &mut Stream) -> Result<(), Damage> {
+        stream.object(|key, stream| match key {
+            "pending" => stream.records(|cursor| {
+                let record = Record::parse(cursor)?;
+                let event = self.gpu_event(&record, record.span().unwrap_or_default());
+                self.importer.trace().pending.push(event);
+                Ok(())
+            }),
+            "device_counters" => stream.records(|cursor| {
+                let [time] = cursor.clone().fields([b"timestamp"])?;
+                let record = Record::parse(cursor)?;
+                let agent = self.importer.agent(record.agent);
+                for value in self.counter_values(record.counter_values)? {
+                    self.importer.builder.add_sample(time.u64(), agent, value);
+                }
+                Ok(())
+            }),
+            _ => self.importer.read_addition(key, stream),
+        })
+    }
+
     fn pass_over(&mut self, list: &str, stream: &mut Stream) -> Result<(), Damage> {
         let mut count = 0_u64;
         stream.array(|stream| stream.skip().map(|()| count += 1))?;
@@ -62,7 +83,7 @@ impl Reader {
         Ok(())
     }
 
-    fn add_host(&mut self, record: &Record<'_>, span: Span) -> Added {
+    fn add_host(&mut self, record: &Record<'_>, span: Span) -> Outcome {
         let builder = &mut self.importer.builder;
         let (Some(domain), Some(operation)) = (
             self.strings.domain(record.kind),
@@ -95,7 +116,7 @@ impl Reader {
             correlation: record.correlation,
             stream: stream.map(|stream| builder.stream(stream)),
             detail: (detail != Detail::default()).then(|| builder.trace.details.intern(detail)),
-            flags: record.flags,
+            flags: record.added.flags,
             ..HostEvent::new(domain, name, record.tid, span)
         };
         builder.trace.host.push(event);
@@ -103,22 +124,17 @@ impl Reader {
     }
 
     fn origin(&mut self, record: &Record<'_>) -> Origin {
-        let builder = &mut self.importer.builder;
-        let renaming_range = || {
-            self.strings
-                .ranges
-                .get(&record.external_correlation)
-                .copied()
-        };
         Origin {
             correlation: record.correlation,
             tid: record.tid,
-            stream: record.stream.map(|stream| builder.stream(stream)),
-            range: record
-                .added
-                .range
-                .map(|range| range.intern(&mut builder.trace.texts))
-                .or_else(renaming_range),
+            stream: record
+                .stream
+                .map(|stream| self.importer.builder.stream(stream)),
+            range: self
+                .strings
+                .ranges
+                .get(&record.external_correlation)
+                .copied(),
             ..Origin::default()
         }
     }
@@ -126,30 +142,19 @@ impl Reader {
     fn run(&mut self, record: &Record<'_>, span: Span) -> Run {
         Run {
             span,
-            flags: record.flags,
             origin: self.origin(record),
             dispatch_id: record.dispatch_id,
             queue: record.queue,
             graph_exec_id: record.graph_exec_id,
             ordinal: record.ordinal,
+            ..Run::default()
         }
     }
 
-    fn dispatch(&mut self, record: &Record<'_>, kernel_id: u64) -> Result<Work, Fault> {
+    fn dispatch(&mut self, record: &Record<'_>, kernel_id: u64) -> Work {
         let (symbol, name) = self.importer.kernel(kernel_id);
-        let transfer = record
-            .added
-            .transfer
-            .clone()
-            .map(|mut transfer| transfer.value())
-            .transpose()?;
-        Ok(Work {
-            kind: names::work_kind(
-                transfer
-                    .as_ref()
-                    .and_then(|transfer| transfer["kind"].as_str())
-                    .unwrap_or_default(),
-            ),
+        Work {
+            kind: WorkKind::Kernel,
             name,
             agent: self.importer.agent(record.agent),
             dispatch: Some(Dispatch {
@@ -159,60 +164,44 @@ impl Reader {
                 private_segment_size: record.private_segment_size,
                 group_segment_size: record.group_segment_size,
             }),
-            transfer: transfer.map(|transfer| additions::transfer(&self.importer, &transfer)),
-        })
+            transfer: None,
+        }
     }
 
     fn copy(&mut self, record: &Record<'_>) -> Work {
         let importer = &mut self.importer;
         let name = operation(&importer.builder.trace.kind_names.buffer, record);
+        let numbered = Direction::from_operation(record.operation as u64);
         let mut work = importer.copy(Transfer {
-            bytes: (!record.added.are_bytes_unknown).then_some(record.bytes),
-            direction: name.map_or(
-                Direction::from_operation(record.operation as u64),
-                names::direction,
-            ),
+            bytes: Some(record.bytes),
+            direction: name.map_or(numbered, names::direction),
             source: importer.agent(record.source),
             destination: importer.agent(record.destination),
         });
         work.agent = importer.agent(record.agent).or(work.agent);
-        if let Some(name) = record.added.name {
-            work.name = name.intern(&mut importer.trace().texts);
-        }
-        if record.added.is_memset {
-            work.kind = WorkKind::Memset;
-        }
         work
     }
 
-    pub(super) fn gpu_event(&mut self, record: &Record<'_>, span: Span) -> Result<GpuEvent, Fault> {
+    fn gpu_event(&mut self, record: &Record<'_>, span: Span) -> GpuEvent {
         let work = match record.kernel_id {
-            Some(kernel_id) => self.dispatch(record, kernel_id)?,
+            Some(kernel_id) => self.dispatch(record, kernel_id),
             None => self.copy(record),
         };
         let run = self.run(record, span);
-        let mut event = self.importer.builder.gpu_event(work, run);
-        if let Some([node, certainty]) = record.added.node {
-            event.node = node.number().map(|node| NodeId::new(node as usize));
-            event.node_match = names::node_match(&certainty.to_string());
-        }
-        Ok(event)
+        self.importer.amended_event(work, run, &record.added)
     }
 
-    fn add_counters(&mut self, record: &Record<'_>, span: Span) -> Added {
-        let work = self.dispatch(record, record.kernel_id.unwrap_or(0))?;
+    fn add_counters(&mut self, record: &Record<'_>, span: Span) -> Outcome {
+        let work = self.dispatch(record, record.kernel_id.unwrap_or(0));
         let run = self.run(record, span);
         self.importer.counted.push((work, run));
         for value in self.counter_values(record.counter_values.clone())? {
-            self.importer.add_value(record.dispatch_id, value);
+            self.importer.builder.add_value(record.dispatch_id, value);
         }
         Ok(true)
     }
 
-    pub(super) fn counter_values(
-        &mut self,
-        list: Option<Cursor<'_>>,
-    ) -> Result<Vec<CounterValue>, Fault> {
+    fn counter_values(&mut self, list: Option<Cursor<'_>>) -> Result<Vec<CounterValue>, Fault> {
         let mut values = Vec::new();
         let Some(mut list) = list else {
             return Ok(values);
@@ -247,7 +236,7 @@ impl Reader {
     }
 
     /// Launches of no known exec are found again from their kernels.
-    fn add_graph_launch(&mut self, record: &Record<'_>, span: Span) -> Added {
+    fn add_graph_launch(&mut self, record: &Record<'_>, span: Span) -> Outcome {
         let operation = operation(&self.importer.builder.trace.kind_names.buffer, record);
         let is_lifetime =
             operation.is_some_and(|name| name.ends_with("CREATE") || name.ends_with("DESTROY"));
@@ -263,7 +252,7 @@ impl Reader {
         Ok(true)
     }
 
-    fn add_allocation(&mut self, record: &Record<'_>, span: Span) -> Added {
+    fn add_allocation(&mut self, record: &Record<'_>, span: Span) -> Outcome {
         let (origin, agent) = (self.origin(record), self.importer.agent(record.agent));
         let trace = self.importer.trace();
         let Some(operation) =
@@ -284,7 +273,7 @@ impl Reader {
         Ok(true)
     }
 
-    fn add_scratch(&mut self, record: &Record<'_>, span: Span) -> Added {
+    fn add_scratch(&mut self, record: &Record<'_>, span: Span) -> Outcome {
         let agent = self.importer.agent(record.agent);
         let trace = self.importer.trace();
         let Some(operation) = operation(&trace.kind_names.buffer, record).and_then(names::scratch)
@@ -304,7 +293,7 @@ impl Reader {
         Ok(true)
     }
 
-    fn add_kfd(&mut self, record: &Record<'_>, span: Span) -> Added {
+    fn add_kfd(&mut self, record: &Record<'_>, span: Span) -> Outcome {
         let [agent, source] = [record.agent, record.source].map(|key| self.importer.agent(key));
         let trace = self.importer.trace();
         let kinds = &trace.kind_names.buffer;
@@ -351,15 +340,9 @@ fn detail(trace: &mut Trace, record: &Record<'_>) -> Result<Detail, Fault> {
         })?;
     }
     arguments.shrink_to_fit();
-    let rccl = record
-        .added
-        .rccl
-        .clone()
-        .map(|mut rccl| rccl.value())
-        .transpose()?;
     Ok(Detail {
         status: record.status,
         arguments,
-        collective: rccl.map(|rccl| additions::collective(trace, &rccl)),
+        collective: record.added.collective(trace),
     })
 }

@@ -1,8 +1,6 @@
 //! `*_results.json`.
 
-mod additions;
 mod events;
-mod record;
 mod tables;
 
 use std::path::Path;
@@ -15,8 +13,6 @@ use crate::import::json::{Damage, Stream};
 use crate::import::recognize::Header;
 use crate::trace::{SourceFormat, Trace};
 use tables::Strings;
-
-pub use additions::restore;
 
 pub const ROOT: &str = "rocprofiler-sdk-tool";
 
@@ -179,7 +175,6 @@ impl Reader {
     fn finish(mut self, path: &Path) -> Trace {
         drop(self.strings);
         self.skipped.report(&mut self.importer.builder, path);
-        additions::forget_missing_nodes(self.importer.trace());
         self.importer.finish()
     }
 }

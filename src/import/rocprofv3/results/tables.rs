@@ -4,7 +4,9 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use crate::import::json::{Cursor, Damage, Fault, Scalar, Stream};
-use crate::import::rocprofv3::{Importer, agent_of, elements, names, number, small, string};
+use crate::import::rocprofv3::{
+    Importer, additions, agent_of, elements, names, number, small, string,
+};
 use crate::trace::{
     CodeObject, CounterInfo, Domain, KernelLayout, KernelSymbol, KindName, Process, Text, Trace,
 };
@@ -18,14 +20,13 @@ pub fn read_metadata(process: &mut Process, metadata: &Value) {
     process.command = elements(&metadata["command"]).iter().map(string).collect();
     process.kernel_rename = metadata["config"]["kernel_rename"] == true;
     for (key, value) in metadata["rocscope"].as_object().into_iter().flatten() {
-        super::additions::describe(process, key, value);
+        additions::describe(process, key, value);
     }
 }
 
 pub fn add_agent(importer: &mut Importer, value: Value) {
     if let Value::Object(properties) = value {
-        let agent = agent_of(properties);
-        importer.add_agent(agent.handle, agent);
+        importer.add_agent(agent_of(properties));
     }
 }
 

@@ -12,8 +12,9 @@ use tempfile::NamedTempFile;
 
 use crate::export::naming::with_ending;
 use crate::import::input::unpacked;
-use crate::import::json::Cursor;
+use crate::import::json::{Cursor, Scalar};
 use crate::import::number;
+use crate::import::rocprofv3::record::Record;
 use crate::trace::{Span, escape_invalid};
 
 pub struct Database {
@@ -124,10 +125,10 @@ pub struct Tables<'a> {
 
 impl Tables<'_> {
     fn quoted(self, table: &str) -> Option<String> {
-        let name = format!("rocpd_{table}{}", self.suffix);
-        self.database
-            .has(&name)
-            .then(|| format!("\"{}\"", name.replace('"', "\"\"")))
+        // rocscope's own tables have plain names.
+        let names = [format!("rocpd_{table}{}", self.suffix), table.to_owned()];
+        let name = names.iter().find(|name| self.database.has(name))?;
+        Some(format!("\"{}\"", name.replace('"', "\"\"")))
     }
 
     fn columns(self, quoted: &str) -> rusqlite::Result<Vec<String>> {
@@ -220,6 +221,19 @@ impl<'a> Cell<'a> {
 
     pub fn json(self) -> Value {
         Cursor::new(self.bytes(), 0).value().unwrap_or_default()
+    }
+
+    /// An `extdata` object. rocprofv3 doesn't always escape the label in one.
+    pub fn record(self) -> Record<'a> {
+        Record::parse(&mut Cursor::new(self.bytes(), 0)).unwrap_or_else(|_| {
+            let label = self
+                .bytes()
+                .strip_prefix(b"{\"message\":\"")
+                .and_then(|rest| rest.strip_suffix(b"\"}"));
+            let mut record = Record::default();
+            record.label = label.map(Scalar);
+            record
+        })
     }
 
     pub fn until(self, end: Self) -> Option<Span> {

@@ -6,35 +6,17 @@ use rusqlite::Result;
 use super::Reader;
 use super::database::Cell;
 use crate::import::builder::Run;
-use crate::import::json::{Cursor, Scalar};
-use crate::import::rocprofv3::{names, small};
+use crate::import::rocprofv3::names;
+use crate::import::rocprofv3::record::Record;
 use crate::trace::{
-    AgentId, Allocation, AllocationOperation, CounterValue, Dispatch, Domain, Flags, HostEvent, Id,
-    Origin, ScratchEvent, ScratchOperation, Span, Text, Transfer, Work, WorkKind,
+    AgentId, Allocation, AllocationOperation, CounterValue, Detail, DetailId, Dispatch, Domain,
+    GraphId, HostEvent, Id, Origin, ScratchEvent, ScratchOperation, Span, Text, Transfer, Work,
+    WorkKind,
 };
-
-/// What an event's `extdata` says: a marker's label, and rocscope's flags.
-fn extras(extdata: Cell<'_>) -> (Option<Scalar<'_>>, Flags) {
-    let (mut label, mut flags) = (None, Flags::empty());
-    let read = Cursor::new(extdata.bytes(), 0).object(|key, cursor| {
-        let value = cursor.scalar()?;
-        label = label.or((key == b"message").then_some(value));
-        flags |= names::flag(key);
-        Ok(())
-    });
-    let unescaped = || {
-        extdata
-            .bytes()
-            .strip_prefix(b"{\"message\":\"")?
-            .strip_suffix(b"\"}")
-            .map(Scalar)
-    };
-    (if read.is_ok() { label } else { unescaped() }, flags)
-}
 
 impl Reader<'_> {
     pub(super) fn agent(&self, id: Cell<'_>) -> Option<AgentId> {
-        self.importer.agent(id.number()?)
+        self.agents.get(&id.number()?).copied()
     }
 
     fn text(&self, id: Cell<'_>) -> Option<Text> {
@@ -64,6 +46,7 @@ impl Reader<'_> {
             "event.category_id",
             "event.stack_id",
             "event.extdata",
+            "extdata",
         ];
         self.tables.each(
             "region",
@@ -93,6 +76,7 @@ impl Reader<'_> {
             "event.category_id",
             "event.stack_id",
             "event.extdata",
+            "extdata",
         ];
         self.tables
             .each("sample", columns, |[track, time, event @ ..]| {
@@ -107,27 +91,55 @@ impl Reader<'_> {
         tid: u32,
         span: Option<Span>,
         name: Option<Text>,
-        event: [Cell<'_>; 4],
+        event: [Cell<'_>; 5],
     ) -> Option<()> {
-        let [id, category, correlation, extdata] = event;
-        let (span, mut name) = (span?, name?);
-        let (label, flags) = extras(extdata);
+        let [id, category, correlation, of_event, own] = event;
+        let (span, mut name, extra) = (span?, name?, own.record());
         let mut domain = names::domain(self.string(category))?;
         let trace = self.importer.trace();
         if domain == Domain::ThreadRange {
-            domain = names::marker_domain(trace.text(name), span, tid);
-            name = label.map_or(name, |label| label.intern(&mut trace.texts));
+            let label = of_event
+                .record()
+                .label
+                .map(|label| label.intern(&mut trace.texts));
+            // rocprofv3 names a range after its operation; later versions and rocscope, after its label.
+            let operation = match extra.operation_name.0 {
+                [] if label == Some(name) => "",
+                [] => trace.text(name),
+                stated => str::from_utf8(stated).unwrap_or_default(),
+            };
+            domain = names::marker_domain(operation, span, tid);
+            name = label.unwrap_or(name);
         }
-        let detail = self
-            .details
-            .binary_search_by_key(&id.u64(), |&(event, _)| event);
-        trace.host.push(HostEvent {
+        let event = HostEvent {
             correlation: correlation.u64(),
-            detail: detail.ok().map(|index| self.details[index].1),
-            flags,
+            stream: extra
+                .stream
+                .map(|stream| self.importer.builder.stream(stream)),
+            detail: self.detail(id.u64(), &extra),
+            flags: extra.added.flags,
             ..HostEvent::new(domain, name, tid, span)
-        });
+        };
+        self.importer.trace().host.push(event);
         Some(())
+    }
+
+    fn detail(&mut self, event: u64, extra: &Record<'_>) -> Option<DetailId> {
+        let found = self
+            .details
+            .binary_search_by_key(&event, |&(event, _)| event);
+        let arguments = found.ok().map(|index| self.details[index].1);
+        let trace = self.importer.trace();
+        let (status, collective) = (extra.status, extra.added.collective(trace));
+        if status == 0 && collective.is_none() {
+            return arguments;
+        }
+        let arguments = arguments.map_or(Vec::new(), |id| trace.details[id].arguments.clone());
+        Some(trace.details.intern(Detail {
+            status,
+            arguments,
+            collective,
+        }))
     }
 
     fn origin(&mut self, [tid, stream, range, correlation]: [Cell<'_>; 4]) -> Origin {
@@ -143,19 +155,18 @@ impl Reader<'_> {
     }
 
     fn run(&mut self, table: &str, cells: [Cell<'_>; RUN.len()]) -> Option<Run> {
-        let [id, start, end, queue, exec, ordinal, extdata, origin @ ..] = cells;
+        let [id, start, end, queue, exec, ordinal, origin @ ..] = cells;
         let Some(span) = start.until(end) else {
             self.skip(table, id);
             return None;
         };
         Some(Run {
             span,
-            flags: extras(extdata).1,
             origin: self.origin(origin),
-            dispatch_id: 0,
             queue: queue.u32(),
             graph_exec_id: exec.u64(),
             ordinal: ordinal.u32(),
+            ..Run::default()
         })
     }
 
@@ -187,8 +198,8 @@ impl Reader<'_> {
     pub(super) fn read_graph_launches(&mut self) -> Result<()> {
         self.each_run(
             "graph_launch",
-            ["agent_id", "kernel_dispatch_count"],
-            |this, run, [agent, count]| {
+            ["agent_id", "kernel_dispatch_count", "extdata"],
+            |this, run, [agent, count, extdata]| {
                 if run.graph_exec_id != 0 {
                     let agent = this.agent(agent);
                     let launch = this.importer.builder.stated_launch(
@@ -197,9 +208,19 @@ impl Reader<'_> {
                         run.span,
                     );
                     (launch.agent, launch.dispatch_count) = (agent, count.u32());
+                    launch.graph = extdata
+                        .record()
+                        .added
+                        .graph
+                        .map(|graph| GraphId::new(graph as usize));
                 }
             },
         )
+    }
+
+    fn add_gpu(&mut self, work: Work, run: Run, extra: &Record<'_>) {
+        let event = self.importer.amended_event(work, run, &extra.added);
+        self.importer.trace().gpu.push(event);
     }
 
     pub(super) fn read_dispatches(&mut self) -> Result<()> {
@@ -208,6 +229,7 @@ impl Reader<'_> {
             "agent_id",
             "kernel_id",
             "dispatch_id",
+            "extdata",
             "private_segment_size",
             "group_segment_size",
             "workgroup_size_x",
@@ -220,7 +242,7 @@ impl Reader<'_> {
         self.each_run(
             "kernel_dispatch",
             columns,
-            |this, run, [event, agent, kernel, dispatch_id, sizes @ ..]| {
+            |this, run, [event, agent, kernel, dispatch_id, extdata, sizes @ ..]| {
                 let [private_segment_size, group_segment_size, x, y, z, grid @ ..] =
                     sizes.map(Cell::u32);
                 let (symbol, name) = this.importer.kernel(kernel.u64());
@@ -241,12 +263,13 @@ impl Reader<'_> {
                 if !this.importer.counters.is_empty() {
                     this.dispatches.insert(event.u64(), dispatch_id.u64());
                 }
-                this.importer.builder.add_gpu(
+                this.add_gpu(
                     work,
                     Run {
                         dispatch_id: dispatch_id.u64(),
                         ..run
                     },
+                    &extdata.record(),
                 );
             },
         )
@@ -255,15 +278,19 @@ impl Reader<'_> {
     pub(super) fn read_counter_values(&mut self) -> Result<()> {
         self.tables.each(
             "pmc_event",
-            ["event_id", "pmc_id", "value"],
-            |[event, counter, value]| {
+            ["event_id", "pmc_id", "value", "extdata"],
+            |[event, counter, value, extdata]| {
                 if let Some(&dispatch_id) = self.dispatches.get(&event.u64()) {
                     let counter = self.importer.counter(counter.u64());
-                    self.importer.add_value(
+                    let position = extdata
+                        .record()
+                        .position
+                        .map(|text| text.intern(&mut self.importer.trace().texts));
+                    self.importer.builder.add_value(
                         dispatch_id,
                         CounterValue {
                             counter,
-                            position: None,
+                            position,
                             value: value.f64(),
                         },
                     );
@@ -275,16 +302,24 @@ impl Reader<'_> {
     pub(super) fn read_copies(&mut self) -> Result<()> {
         self.each_run(
             "memory_copy",
-            ["name_id", "size", "src_agent_id", "dst_agent_id"],
-            |this, run, [name, size, source, destination]| {
+            ["name_id", "size", "src_agent_id", "dst_agent_id", "extdata"],
+            |this, run, [name, size, source, destination, extdata]| {
                 let transfer = Transfer {
                     bytes: size.number(),
                     direction: names::direction(this.string(name)),
                     source: this.agent(source),
                     destination: this.agent(destination),
                 };
-                let work = this.importer.copy(transfer);
-                this.importer.builder.add_gpu(work, run);
+                let (mut work, extra) = (this.importer.copy(transfer), extdata.record());
+                work.agent = this.importer.agent(extra.agent).or(work.agent);
+                this.add_gpu(
+                    work,
+                    Run {
+                        queue: run.queue.max(extra.queue),
+                        ..run
+                    },
+                    &extra,
+                );
             },
         )
     }
@@ -328,7 +363,7 @@ impl Reader<'_> {
                     });
                 };
                 let mut scratch = |operation| {
-                    let flags = small(&extdata.json()["flags"]).unwrap_or(0);
+                    let flags = extdata.record().scratch_flags;
                     trace.scratch.push(ScratchEvent {
                         span,
                         operation,
@@ -356,17 +391,16 @@ impl Reader<'_> {
 }
 
 /// The columns that all GPU work has, or leaves null.
-const RUN: [&str; 11] = [
+const RUN: [&str; 10] = [
     "id",
     "start",
     "end",
     "queue_id",
     "graph_exec_id",
     "graph_node_id",
-    "event.extdata",
     "tid",
     "stream_id",
     "region_name_id",
     "event.stack_id",
 ];
-const MOST_COLUMNS: usize = RUN.len() + 12;
+const MOST_COLUMNS: usize = RUN.len() + 13;

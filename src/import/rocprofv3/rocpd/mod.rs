@@ -2,17 +2,18 @@
 
 mod database;
 mod events;
+mod own;
 mod tables;
 
 use std::path::Path;
 
 use foldhash::HashMap;
 
-use super::Importer;
+use super::{Importer, additions};
 use crate::import::Error;
 use crate::import::builder::Skipped;
 use crate::import::recognize::{Content, Header};
-use crate::trace::{DetailId, SourceFormat, Text, Trace};
+use crate::trace::{AgentId, DetailId, SourceFormat, Text, Trace};
 use database::{Database, Tables};
 
 pub const MAGIC: &[u8] = b"SQLite format 3\0";
@@ -35,8 +36,14 @@ pub fn peek(path: &Path) -> Content {
     };
     let mut guid = None;
     // Loading meets the same damage, and reports it.
-    let describe =
-        |trace: &mut Trace| guid = tables::read_process(tables, trace).unwrap_or_default();
+    let describe = |trace: &mut Trace| {
+        guid = tables::read_process(tables, trace).unwrap_or_default();
+        drop(tables.each("metadata", ["tag", "value"], |[tag, value]| {
+            if tag.bytes() == b"rocscope" {
+                additions::restore(trace, &value.json());
+            }
+        }));
+    };
     let header = Header::new(SourceFormat::Rocpd).described(describe);
     Header { guid, ..header }.into()
 }
@@ -44,6 +51,7 @@ pub fn peek(path: &Path) -> Content {
 struct Reader<'a> {
     tables: Tables<'a>,
     importer: Importer,
+    agents: HashMap<u64, AgentId>,
     strings: HashMap<u64, Text>,
     /// The calls' arguments, by event id.
     details: Vec<(u64, DetailId)>,
@@ -66,12 +74,13 @@ fn load_process<'a>(database: &Database, tables: Tables<'a>, path: &Path) -> Res
     let mut reader = Reader {
         tables,
         importer: Importer::new(SourceFormat::Rocpd),
+        agents: HashMap::default(),
         strings: HashMap::default(),
         details: Vec::new(),
         dispatches: HashMap::default(),
         skipped: Skipped::default(),
     };
-    let steps: [(&str, Step<'a>); 16] = [
+    let steps: [(&str, Step<'a>); 19] = [
         ("info_process", |reader| {
             tables::read_process(reader.tables, reader.importer.trace()).map(drop)
         }),
@@ -90,12 +99,15 @@ fn load_process<'a>(database: &Database, tables: Tables<'a>, path: &Path) -> Res
         ("memory_copy", Reader::read_copies),
         ("memory_allocate", Reader::read_allocations),
         ("info_stream", Reader::read_streams),
+        ("metadata", Reader::read_additions),
+        ("kfd_events", Reader::read_kfd),
+        ("device_counter", Reader::read_device_counters),
     ];
     // One damaged table says nothing about the next.
     let (mut damaged, mut cause) = (Vec::new(), None);
     for (table, step) in steps {
         if let Err(error) = step(&mut reader) {
-            damaged.push(format!("rocpd_{table}"));
+            damaged.push(table);
             cause.get_or_insert_with(|| database.describe(&error));
         }
     }
@@ -105,9 +117,10 @@ fn load_process<'a>(database: &Database, tables: Tables<'a>, path: &Path) -> Res
         ..
     } = reader;
     if let Some(cause) = cause {
-        importer
-            .builder
-            .stop_early(path, format_args!("{cause} in {}", damaged.join(", ")))?;
+        importer.builder.stop_early(
+            path,
+            format_args!("{cause}; tables affected: {}", damaged.join(", ")),
+        )?;
     } else if let Some(error) = &database.failure {
         importer
             .builder

@@ -4,7 +4,7 @@ use rusqlite::Result;
 
 use super::Reader;
 use super::database::Tables;
-use crate::import::rocprofv3::{agent_of, number, results, small};
+use crate::import::rocprofv3::{agent_of, number, small};
 use crate::trace::{
     AgentKind, Argument, CodeObject, CounterInfo, Detail, KernelLayout, KernelSymbol, Thread,
     Trace, demangle,
@@ -44,11 +44,6 @@ pub fn read_process(tables: Tables<'_>, trace: &mut Trace) -> Result<Option<Stri
         process.node = fields
             .map(|(&name, cell)| (name.to_owned(), cell.string().into()))
             .collect();
-    })?;
-    tables.each("metadata", ["tag", "value"], |[tag, value]| {
-        if tag.bytes() == b"rocscope" {
-            results::restore(trace, &value.json());
-        }
     })?;
     Ok(guid)
 }
@@ -122,7 +117,7 @@ impl Reader<'_> {
                 (agent.node_id, agent.logical_node_id) = (absolute.u32(), logical.u32());
                 agent.logical_node_type_id = of_type.u32();
                 (agent.name, agent.product_name) = (name.string(), product.string());
-                self.importer.add_agent(id.u64(), agent);
+                self.agents.insert(id.u64(), self.importer.add_agent(agent));
             },
         )
     }

@@ -1,22 +1,26 @@
-//! The `rocscope` object of rocscope's own JSON.
+//! What rocscope stores beside rocprofv3's fields. Every format has the same JSON for it.
+
+mod events;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Reader;
-use super::record::Record;
+pub use events::Added;
+
+use super::{Importer, elements, names, number, small, string};
 use crate::import::json::{Damage, Stream};
-use crate::import::rocprofv3::{Importer, elements, names, number, small, string};
 use crate::trace::{
-    Collective, DeviceSample, Graph, GraphNode, Id, NodeId, Process, Text, Thread, Trace, Transfer,
-    Verdict,
+    Collective, Graph, GraphNode, Id, Loss, NodeId, Process, Text, Thread, Trace, Transfer, Verdict,
 };
 
-/// Takes what rocscope's other formats store of the process and its verdict.
+/// Takes the process and its verdict, from a format that stores no more.
 pub fn restore(trace: &mut Trace, stored: &Value) {
     for (key, value) in stored.as_object().into_iter().flatten() {
         match key.as_str() {
-            "verdict" => restore_verdict(&mut trace.verdict, value),
+            "verdict" => {
+                restore_verdict(&mut trace.verdict, value);
+                count_pending_as_lost(&mut trace.verdict);
+            }
             _ => describe(&mut trace.process, key, value),
         }
     }
@@ -43,56 +47,50 @@ pub fn describe(process: &mut Process, key: &str, value: &Value) {
     }
 }
 
+/// Only the JSON lists the work that never completed, and a trace is no more whole without it.
+pub(super) fn count_pending_as_lost(verdict: &mut Verdict) {
+    if verdict.counts.pending > 0 && verdict.kernels_missing == 0 {
+        verdict.lost.push(Loss {
+            cause: "the work was enqueued but never completed".to_owned(),
+            records: Some(verdict.counts.pending),
+            window: None,
+        });
+    }
+}
+
 /// A verdict that cannot be read must not pass for a clean one.
 fn restore_verdict(verdict: &mut Verdict, stored: &Value) {
     let found = std::mem::take(verdict);
     match Verdict::deserialize(stored) {
         Ok(stored) => *verdict = stored,
-        Err(error) => verdict.lost.push(crate::trace::Loss {
+        Err(error) => verdict.lost.push(Loss {
             cause: format!("the stored verdict cannot be read ({error})"),
             records: None,
             window: None,
         }),
     }
-    verdict.counts = found.counts;
     verdict.lost.extend(found.lost);
     verdict.notes.extend(found.notes);
 }
 
-impl Reader {
-    pub(super) fn read_additions(&mut self, stream: &mut Stream) -> Result<(), Damage> {
-        stream.object(|key, stream| match key {
+impl Importer {
+    /// Reads one member of the process's `rocscope` object.
+    pub(super) fn read_addition(&mut self, key: &str, stream: &mut Stream) -> Result<(), Damage> {
+        match key {
             "verdict" => stream
                 .value()
-                .map(|value| restore_verdict(&mut self.importer.trace().verdict, &value)),
+                .map(|value| restore_verdict(&mut self.trace().verdict, &value)),
             "threads" => stream.array(|stream| stream.value().map(|value| self.add_thread(&value))),
             "streams" => stream.array(|stream| stream.value().map(|value| self.add_stream(&value))),
             "graphs" => stream.array(|stream| self.add_graph(stream)),
-            "pending" => stream.records(|cursor| {
-                let record = Record::parse(cursor)?;
-                let event = self.gpu_event(&record, record.span().unwrap_or_default())?;
-                self.importer.trace().pending.push(event);
-                Ok(())
-            }),
-            "device_counters" => stream.records(|cursor| {
-                let [time] = cursor.clone().fields([b"timestamp"])?;
-                let record = Record::parse(cursor)?;
-                let sample = DeviceSample {
-                    time: time.u64(),
-                    agent: self.importer.agent(record.agent),
-                    values: self.counter_values(record.counter_values)?,
-                };
-                self.importer.trace().counters.samples.push(sample);
-                Ok(())
-            }),
             _ => stream
                 .value()
-                .map(|value| describe(&mut self.importer.trace().process, key, &value)),
-        })
+                .map(|value| describe(&mut self.trace().process, key, &value)),
+        }
     }
 
     fn add_thread(&mut self, thread: &Value) {
-        self.importer.trace().threads.push(Thread {
+        self.trace().threads.push(Thread {
             tid: small(&thread["thread_id"]).unwrap_or(0),
             name: thread["name"].as_str().map(str::to_owned),
             internal: thread["internal"] == true,
@@ -100,8 +98,8 @@ impl Reader {
     }
 
     fn add_stream(&mut self, stream: &Value) {
-        let id = self.importer.builder.stream(number(&stream["stream_id"]));
-        self.importer.trace().streams.push(crate::trace::Stream {
+        let id = self.builder.stream(number(&stream["stream_id"]));
+        self.trace().streams.push(crate::trace::Stream {
             id,
             handle: number(&stream["address"]),
             name: stream["name"].as_str().map(str::to_owned),
@@ -115,7 +113,7 @@ impl Reader {
         stream.object(|key, stream| match key {
             "graph_exec_id" => stream.value().map(|id| graph.exec_id = number(&id)),
             "nodes" => stream.array(|stream| {
-                let node = graph_node(&mut self.importer, &stream.value()?, graph.nodes.len());
+                let node = graph_node(self, &stream.value()?, graph.nodes.len());
                 graph.nodes.push(node);
                 Ok(())
             }),
@@ -130,7 +128,7 @@ impl Reader {
         graph
             .edges
             .retain(|(parent, child)| parent.index().max(child.index()) < nodes);
-        self.importer.trace().graphs.add(graph);
+        self.trace().graphs.add(graph);
         Ok(())
     }
 }
@@ -166,7 +164,7 @@ fn graph_node(importer: &mut Importer, node: &Value, index: usize) -> GraphNode 
     }
 }
 
-pub(super) fn transfer(importer: &Importer, transfer: &Value) -> Transfer {
+fn transfer(importer: &Importer, transfer: &Value) -> Transfer {
     Transfer {
         bytes: transfer["bytes"].as_u64(),
         direction: names::direction(transfer["direction"].as_str().unwrap_or_default()),
@@ -175,7 +173,7 @@ pub(super) fn transfer(importer: &Importer, transfer: &Value) -> Transfer {
     }
 }
 
-pub fn collective(trace: &mut Trace, call: &Value) -> Collective {
+fn collective(trace: &mut Trace, call: &Value) -> Collective {
     Collective {
         count: number(&call["count"]),
         data_type: text(trace, &call["data_type"]),
