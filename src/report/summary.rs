@@ -281,8 +281,8 @@ impl SummaryAnswer {
         }
         if self.dispatches_with_counters > 0 {
             page.line(format!(
-                "{} counters (--view counters). Counting runs kernels one at a time, so these \
-                 times are not those of a normal run.",
+                "{} counters (--view counters). Counting runs kernels one at a time, so the \
+                 gaps and overlaps are not those of a normal run.",
                 counted(
                     self.dispatches_with_counters,
                     "dispatch has",
@@ -358,7 +358,8 @@ impl Answer for SummaryAnswer {
             self.describe_time(&mut page);
         }
         self.describe_work(&mut page);
-        if self.gpu_span_ns > 0 {
+        let is_distorted = self.dispatches_with_counters > 0;
+        if !self.findings.is_empty() || (self.gpu_span_ns > 0 && !is_distorted) {
             page.heading("Findings");
             if self.findings.is_empty() {
                 page.line("  Nothing stands out.");

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::report::gaps::{Gap, KERNEL_TO_KERNEL_NS, activities};
 use crate::report::timed_work;
-use crate::report::timeline::{Union, Unrecorded};
+use crate::report::timeline::{Class, Classes, Union, Unrecorded};
 use crate::trace::{AgentId, Domain, HostEvent, HostId, KfdKind, Span, Text, Trace};
 
 /// A longer wait for the host is something other than the cost of launching.
@@ -29,7 +29,12 @@ impl Cost {
 #[derive(Default)]
 pub struct Evidence {
     pub has_calls: bool,
+    /// Counting runs kernels one at a time, with pauses between them.
+    pub has_counters: bool,
+    pub longest_gap_ns: u64,
     pub launch_gaps: Cost,
+    /// The part of those that came before a graph's work.
+    pub graph_launch_gaps: Cost,
     pub stalls: Cost,
     /// Its length, and what the host was doing.
     pub longest_stall: (u64, Option<String>),
@@ -42,7 +47,7 @@ pub struct Evidence {
     pub scratch: BTreeMap<String, Cost>,
 }
 
-/// The calls that return only when the GPU is done, by end.
+/// The repeated calls that return only when the GPU is done, by end.
 struct BlockingCalls(Vec<HostId>);
 
 impl BlockingCalls {
@@ -54,6 +59,9 @@ impl BlockingCalls {
             e.domain == Domain::HipRuntime && e.flags.is_timed() && blocks(trace.text(e.name))
         });
         let mut calls: Vec<_> = calls.map(|(id, _)| id).collect();
+        let mut counts = BTreeMap::<Text, u64>::new();
+        (calls.iter()).for_each(|&id| *counts.entry(trace.host[id].name).or_default() += 1);
+        calls.retain(|&id| counts[&trace.host[id].name] >= LOOP);
         calls.sort_unstable_by_key(|&id| (trace.host[id].end, id));
         Self(calls)
     }
@@ -71,11 +79,14 @@ fn named(trace: &Trace, costs: BTreeMap<Text, Cost>) -> BTreeMap<String, Cost> {
 
 impl Evidence {
     pub fn of(trace: &Trace) -> Self {
-        let mut evidence = Self::default();
+        let mut evidence = Self {
+            has_counters: !trace.counters.dispatches.is_empty(),
+            ..Self::default()
+        };
         evidence.explain_gaps(trace);
         evidence.blocking.retain(|_, cost| cost.times >= LOOP);
         if evidence.launch_gaps.times < LOOP {
-            evidence.launch_gaps = Cost::default();
+            (evidence.launch_gaps, evidence.graph_launch_gaps) = Default::default();
         }
 
         let is_paging = |kind| matches!(kind, KfdKind::PageFault | KfdKind::PageMigrate);
@@ -86,10 +97,12 @@ impl Evidence {
         }
         evidence.migration.ns = paging.length;
 
-        let mut scratch = BTreeMap::<_, Cost>::new();
+        // RCCL's kernels use scratch too, but their time is mostly waiting, and not the user's to fix.
+        let (classes, mut scratch) = (Classes::new(trace), BTreeMap::<_, Cost>::new());
         for event in timed_work(trace) {
             let work = trace.work(event);
-            if work.dispatch.is_some_and(|d| d.private_segment_size > 0) {
+            let uses_scratch = work.dispatch.is_some_and(|d| d.private_segment_size > 0);
+            if uses_scratch && classes.of(event) == Class::Compute {
                 (scratch.entry(work.name).or_default()).add(1, event.span().duration());
             }
         }
@@ -107,13 +120,14 @@ impl Evidence {
             let device = devices.entry(trace.work(event).agent).or_default();
             let (gap, call) = (device.add(event.span()), trace.call(event));
             self.has_calls |= call.is_some();
-            let Some((span, call)) = gap.zip(call) else {
+            let Some(span) = gap else {
                 continue;
             };
             let gap = Gap::new(trace, &unrecorded, span, event);
-            if gap.unknown_ns > 0 {
+            self.longest_gap_ns = self.longest_gap_ns.max(gap.idle_ns());
+            let Some(call) = call.filter(|_| gap.unknown_ns == 0) else {
                 continue;
-            }
+            };
             let queued = gap.queued_ns(trace);
             if queued >= KERNEL_TO_KERNEL_NS {
                 self.held.add(1, queued);
@@ -144,6 +158,9 @@ impl Evidence {
                 }
             } else if idle > 0 {
                 self.launch_gaps.add(1, idle);
+                if trace.origin(event).graph_launch.is_some() {
+                    self.graph_launch_gaps.add(1, idle);
+                }
             }
         }
         self.blocking = named(trace, by_call);
@@ -155,8 +172,11 @@ impl Evidence {
 
     pub fn merge(&mut self, other: Self) {
         self.has_calls |= other.has_calls;
+        self.has_counters |= other.has_counters;
+        self.longest_gap_ns = self.longest_gap_ns.max(other.longest_gap_ns);
         for (cost, more) in [
             (&mut self.launch_gaps, other.launch_gaps),
+            (&mut self.graph_launch_gaps, other.graph_launch_gaps),
             (&mut self.stalls, other.stalls),
             (&mut self.held, other.held),
             (&mut self.migration, other.migration),

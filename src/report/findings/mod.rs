@@ -62,6 +62,10 @@ pub fn findings(evidence: &Evidence, split: &Split, late_rank: Option<&Rank>) ->
         ("scratch", "kernels", 0.05, scratch_use(evidence)),
     ];
     findings.extend(others.into_iter().filter_map(worth_telling));
+    if evidence.has_counters {
+        // The others would be findings about the counting.
+        findings.retain(|finding| matches!(finding.kind, "page_migration" | "scratch"));
+    }
     findings.sort_by_key(|finding| (finding.kind == "scratch", Reverse(finding.cost_ns)));
     findings.truncate(MOST_FINDINGS);
     findings
@@ -69,9 +73,13 @@ pub fn findings(evidence: &Evidence, split: &Split, late_rank: Option<&Rank>) ->
 
 fn launch_bound(evidence: &Evidence) -> Found {
     let Cost { times, ns } = evidence.launch_gaps;
+    let advice = match evidence.graph_launch_gaps.ns > ns / 2 {
+        true => "Most of that is in launching graphs, which tracing itself makes much slower.",
+        false => "Graphs or fewer, larger kernels help, though tracing adds to the host's time.",
+    };
     let text = format!(
         "Bound by launches: the GPU ran dry {} times, and waited {} on average for the next one. \
-         Graphs or fewer, larger kernels help, though tracing adds to the host's time.",
+         {advice}",
         count(times),
         time(ns.checked_div(times)?)
     );
@@ -125,7 +133,11 @@ fn other_idling(evidence: &Evidence, ns: u64) -> Found {
         true => "in gaps that no one cause explains.",
         false => "and the trace has no launching calls to show why. --hip-trace records them.",
     };
-    Some((ns, format!("The GPU was idle, {reason}")))
+    let longest = time(evidence.longest_gap_ns);
+    Some((
+        ns,
+        format!("The GPU was idle, for up to {longest} at a time, {reason}"),
+    ))
 }
 
 fn exposed(split: &Split) -> Found {

@@ -73,14 +73,21 @@ fn a_long_gap_is_the_hosts_only_until_the_next_launch() {
 
 #[test]
 fn idling_without_calls_to_explain_it() {
-    let with_gap = |gap| {
+    let with_gap = |gap, is_counted| {
         findings(|b| {
             b.kernel("k", 0, MS);
+            if is_counted {
+                b.trace
+                    .counters
+                    .dispatches
+                    .push(DispatchCounters::default());
+            }
             b.kernel("k", MS + gap, 2 * MS + gap);
         })
     };
-    assert_eq!(with_gap(2 * MS), json!([["idle", 2 * MS]]));
-    assert_eq!(with_gap(10 * US), json!([]));
+    assert_eq!(with_gap(2 * MS, false), json!([["idle", 2 * MS]]));
+    assert_eq!(with_gap(10 * US, false), json!([]));
+    assert_eq!(with_gap(2 * MS, true), json!([]), "counting makes the gaps");
 }
 
 #[test]
@@ -131,14 +138,18 @@ fn page_migration() {
 
 #[test]
 fn scratch_use() {
-    let with = |private_segment_size| {
+    let with = |name, private_segment_size| {
         findings(|b| {
             b.kernel("clean", 0, 7 * MS);
-            let (mut work, origin) = (b.kernel_work("spills"), b.origin(0));
+            let (mut work, origin) = (b.kernel_work(name), b.origin(0));
             work.dispatch.as_mut().unwrap().private_segment_size = private_segment_size;
             b.run(work, origin, 7 * MS, 10 * MS);
         })
     };
-    assert_eq!(with(512), json!([["scratch", 3 * MS]]));
-    assert_eq!(with(0), json!([]));
+    assert_eq!(with("k", 512), json!([["scratch", 3 * MS]]));
+    assert_eq!(with("k", 0), json!([]));
+    assert_eq!(
+        with("ncclDevKernel_Generic", 512),
+        json!([["exposed_communication", 3 * MS]])
+    );
 }
