@@ -58,8 +58,7 @@ const PARTS: [(&Setting, Kinds); 21] = [
     (RUNTIME_INITIALIZATION_TRACE, Kinds::RUNTIME_INITIALIZATION),
 ];
 
-/// The kinds to record, and whether they are the default that applies when nothing is asked for.
-pub(super) fn read(reader: &mut Reader, is_counting: bool) -> (Kinds, bool) {
+pub(super) fn read(reader: &mut Reader, is_counting: bool) -> Kinds {
     let hip = Kinds::HIP_RUNTIME | Kinds::HIP_COMPILER;
     let hsa = Kinds::HSA_CORE | Kinds::HSA_AMD | Kinds::HSA_IMAGE | Kinds::HSA_FINALIZER;
     let kfd = Kinds::KFD_PAGE_MIGRATION
@@ -90,13 +89,12 @@ pub(super) fn read(reader: &mut Reader, is_counting: bool) -> (Kinds, bool) {
         }
     }
 
-    let is_default = kinds.is_empty() && !is_counting;
-    if is_default {
+    if kinds.is_empty() && !is_counting {
         kinds = Kinds::KERNEL | Kinds::MEMORY_COPY | Kinds::MARKER;
         kinds.set(Kinds::HIP_WORK_CALLS, !refused.contains(Kinds::HIP_RUNTIME));
     }
     if kinds.intersects(Kinds::KERNEL | Kinds::MEMORY_COPY | Kinds::HIP_RUNTIME) {
         kinds |= Kinds::HIP_GRAPH;
     }
-    (kinds - refused, is_default)
+    kinds - refused
 }

@@ -21,8 +21,8 @@ pub use counters::Counters;
 pub use job::Job;
 pub use kinds::Kinds;
 pub use launching::Launching;
-pub use output::{AgentIndex, Format, KernelNames, Output, Summary, SummaryOutput};
-pub use paths::{Layout, Location, SpoolName};
+pub use output::{AgentIndex, Format, KernelNames, Output, SummaryOutput};
+pub use paths::{Layout, SpoolName};
 pub use placeholders::Subject;
 pub use reader::{Environment, Problem};
 pub use syntax::{KeepLast, Period};
@@ -43,8 +43,6 @@ pub enum SpoolStorage {
 pub struct Settings {
     /// With aggregates expanded and the default applied.
     pub kinds: Kinds,
-    /// No tracing flag or counter was given, so `kinds` is the default.
-    pub is_default_trace: bool,
     pub api_args: bool,
     pub force_callbacks: bool,
     pub start_paused: bool,
@@ -85,7 +83,7 @@ impl Settings {
         reader.refuse_unsupported();
         check_settings_without_effect(&mut reader);
         let counters = Counters::read(&mut reader);
-        let (kinds, is_default_trace) = kinds::read(&mut reader, !counters.is_empty());
+        let kinds = kinds::read(&mut reader, !counters.is_empty());
         let job = Job::read(&reader);
         let layout = Layout::read(&reader, &job);
         let run_id = run_id(&reader, &job);
@@ -94,7 +92,6 @@ impl Settings {
         let ranks = reader.parse(PROFILE_MPI_RANKS, |text| syntax::ranges(text, 0));
         Self {
             kinds,
-            is_default_trace,
             api_args: reader.is_on(API_ARGS),
             force_callbacks: reader.is_on(FORCE_CALLBACKS),
             start_paused,

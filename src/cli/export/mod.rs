@@ -70,17 +70,19 @@ pub struct Exported<T> {
 }
 
 /// Exports the spools of a run. `prefix` gives a spool's `DIR/NAME` as its process expanded them.
-/// If one process fails, those before it are still given their files.
+/// `has_peers` says that other launchers use it too. If one process fails, those before it are
+/// still given their files.
 pub fn export_run<T: Send>(
     settings: &Settings,
     inputs: &Inputs,
     prefix: impl Fn(&Source) -> PathBuf + Sync,
+    has_peers: bool,
     inspect: impl Fn(&Trace) -> T + Sync,
 ) -> Result<Exported<T>> {
     let progress = Progress::new(inputs, settings);
     let exporter = Exporter::new(settings, inputs, true);
     let export = |source: &Source, trace: Trace| {
-        let place = places::for_run(settings, prefix(source), &trace.process);
+        let place = places::for_run(settings, prefix(source), has_peers, &trace.process);
         let part = exporter.write(source, &trace, place, &|format| progress.begin(format));
         (part, inspect(&trace))
     };

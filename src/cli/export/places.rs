@@ -63,10 +63,10 @@ pub fn for_export(
     }
 }
 
-pub fn for_run(settings: &Settings, prefix: PathBuf, process: &Process) -> Place {
+pub fn for_run(settings: &Settings, prefix: PathBuf, has_peers: bool, process: &Process) -> Place {
     Place {
         data_sets: data_sets(settings, &prefix, process, false),
-        has_peers: settings.peers_share_prefix(),
+        has_peers,
         prefix,
     }
 }

@@ -10,8 +10,8 @@ use anyhow::{Result, ensure};
 use super::earlier;
 use super::environment::Injection;
 use super::plan::Job;
-use super::spools::Recorded;
-use crate::cli::sdk::NO_SDK;
+use super::spools::{self, Recorded};
+use crate::cli::sdk::{self, NO_SDK};
 use crate::cli::{export, report, terminal};
 use crate::import::{self, Inputs, Source};
 use crate::report::summary::Digest;
@@ -56,17 +56,32 @@ fn export_and_summarise(
         .map(|spool| (spool.path.as_path(), spool.output_prefix()))
         .collect();
     let prefix = |source: &Source| prefixes[source.path()].clone();
-    let inspect = |trace: &Trace| match settings.launching.is_quiet() {
-        true => None,
-        false => Some(Digest::of(trace)),
+    let inspect = |trace: &Trace| {
+        let digest = (!settings.launching.is_quiet()).then(|| Digest::of(trace));
+        (digest, two_sdks(trace))
     };
-    let exported = export::export_run(settings, &inputs, prefix, inspect)?;
+    let has_peers = match settings.job.has_peers() {
+        true => settings.peers_share_prefix(),
+        false => spools::is_name_shared(recorded),
+    };
+    let exported = export::export_run(settings, &inputs, prefix, has_peers, inspect)?;
+    let (digests, warnings): (Vec<_>, Vec<_>) = exported.inspected.into_iter().unzip();
+    warnings.iter().flatten().take(1).for_each(terminal::note);
     earlier::remove_results(settings, recorded, &exported.files, began);
     if !settings.launching.is_quiet() {
-        report::print_brief(exported.inspected.into_iter().flatten().collect());
+        report::print_brief(digests.into_iter().flatten().collect());
         export::say_where(&exported.files);
     }
     Ok(())
+}
+
+/// Such an app has loaded an SDK of its own from a place that the launcher could not foresee.
+fn two_sdks(trace: &Trace) -> Option<String> {
+    let is_sdk = |path: &&String| sdk::is_version_of(path.as_ref(), sdk::SDK);
+    let mut sdks = trace.verdict.libraries.iter().filter(is_sdk);
+    let (one, other) = (sdks.next()?, sdks.next()?);
+    let variable = sdk::REGISTER_VARIABLE;
+    Some(format!("the app loaded two SDKs, {one} and {other}; set {variable} to its own"))
 }
 
 /// A spool that was cut off before its header, as on a full disk, does not cost the others.

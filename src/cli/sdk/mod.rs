@@ -29,7 +29,7 @@ pub const REGISTER_VARIABLE: &str = "ROCPROFILER_REGISTER_LIBRARY";
 pub enum Origin {
     /// Preloaded, or named by [`REGISTER_VARIABLE`].
     Environment,
-    /// Linked to the app, beside it, or in one of its Python wheels.
+    /// Linked to the app, beside it, in one of its Python wheels, or named by its command.
     App,
     /// A ROCm installation.
     System,
@@ -161,10 +161,15 @@ fn brought_by(programs: &Programs) -> Option<PathBuf> {
                     .find_map(|folder| library_in(folder, SDK))
             })
     };
+    let at = |path: &PathBuf| match is_version_of(path, SDK) {
+        true => Some(path.clone()),
+        false => library_in(path, SDK),
+    };
     let linked = programs.linked(SDK).map(Path::to_path_buf);
     linked
         .or_else(|| programs.files().iter().find_map(beside))
         .or_else(|| wheels::library(programs, SDK))
+        .or_else(|| programs.mentioned().iter().find_map(at))
 }
 
 /// Every copy of the library `name` that the command would load: preloaded, linked or in a wheel.
@@ -233,7 +238,7 @@ fn entries_starting(folder: &Path, start: &str) -> Vec<PathBuf> {
 }
 
 /// Whether `path` is the library `name`, with or without a version.
-fn is_version_of(path: &Path, name: &str) -> bool {
+pub fn is_version_of(path: &Path, name: &str) -> bool {
     let file = path.file_name().unwrap_or_default().to_string_lossy();
     file.strip_prefix(name)
         .is_some_and(|rest| rest.chars().all(|c| c == '.' || c.is_ascii_digit()))

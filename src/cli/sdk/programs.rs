@@ -23,6 +23,8 @@ pub struct Programs {
     named: Vec<PathBuf>,
     /// With links followed.
     real: Vec<PathBuf>,
+    /// Every path in the command, its shell scripts and its Python scripts.
+    mentioned: Vec<PathBuf>,
     dependencies: OnceCell<Vec<PathBuf>>,
 }
 
@@ -44,6 +46,7 @@ impl Programs {
             if !seen.insert(word.clone()) {
                 continue;
             }
+            programs.mention(&word);
             let script =
                 || Some(PathBuf::from(&word)).filter(|path| is_script_name(path) && path.is_file());
             let found = find_program(&word).or_else(script);
@@ -51,12 +54,27 @@ impl Programs {
                 continue;
             };
             words.extend(script_words(&path));
+            if is_python_script_name(&path) {
+                let text = start_of(&path, SCRIPT_BYTES_READ);
+                code_words(&text).iter().for_each(|word| programs.mention(word));
+            }
             programs
                 .real
                 .push(path.canonicalize().unwrap_or(path.clone()));
             programs.named.push(path);
         }
         programs
+    }
+
+    fn mention(&mut self, word: &OsStr) {
+        let paths = std::env::split_paths(word).filter(|path| path.components().count() > 1);
+        let room = MOST_FILES - self.mentioned.len();
+        let existing = paths.filter(|path| path.exists()).take(room);
+        self.mentioned.extend(existing.filter_map(|path| std::path::absolute(path).ok()));
+    }
+
+    pub fn mentioned(&self) -> &[PathBuf] {
+        &self.mentioned
     }
 
     pub fn files(&self) -> &[PathBuf] {
@@ -103,9 +121,11 @@ pub fn find_program(name: &OsStr) -> Option<PathBuf> {
 }
 
 fn is_script_name(path: &Path) -> bool {
-    is_shell_script_name(path)
-        || path.ends_with("activate")
-        || path.extension().is_some_and(|e| e == "py")
+    is_shell_script_name(path) || is_python_script_name(path) || path.ends_with("activate")
+}
+
+fn is_python_script_name(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == "py")
 }
 
 fn is_shell_script_name(path: &Path) -> bool {
@@ -122,21 +142,19 @@ fn start_of(path: &Path, length: u64) -> Vec<u8> {
 /// A script's interpreter and, for a shell script of the user's, all its words outside comments.
 fn script_words(path: &Path) -> Vec<OsString> {
     let text = start_of(path, SCRIPT_BYTES_READ);
-    let mut lines = text.split(|&byte| byte == b'\n');
-    let interpreter = lines
-        .clone()
-        .next()
-        .and_then(|line| line.strip_prefix(b"#!"));
-    let mut words = shell_words(interpreter.unwrap_or_default());
-    let is_shell =
-        is_shell_script_name(path) || words.iter().any(|word| word.as_bytes().ends_with(b"sh"));
+    let first_line = text.split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let mut words = shell_words(first_line.strip_prefix(b"#!").unwrap_or_default());
+    let is_shell = is_shell_script_name(path) || words.iter().any(|word| word.as_bytes().ends_with(b"sh"));
     if is_shell && !path.starts_with("/usr") {
-        let code = lines
-            .by_ref()
-            .filter(|line| !line.trim_ascii_start().starts_with(b"#"));
-        words.extend(code.flat_map(shell_words));
+        words.extend(code_words(&text));
     }
     words
+}
+
+fn code_words(text: &[u8]) -> Vec<OsString> {
+    let lines = text.split(|&byte| byte == b'\n');
+    let code = lines.filter(|line| !line.trim_ascii_start().starts_with(b"#"));
+    code.flat_map(shell_words).collect()
 }
 
 fn shell_words(text: &[u8]) -> Vec<OsString> {
