@@ -3,8 +3,8 @@
 mod ask;
 mod check;
 mod diff;
-mod export;
 mod doctor;
+mod export;
 mod flags;
 mod library;
 mod list;

@@ -17,9 +17,18 @@ pub fn has_ended(status: u32) -> bool {
     )
 }
 
-/// If `stream` is being captured, the node that was last added to it, or 0 if there isn't just one.
+#[derive(Clone, Copy)]
+pub struct CapturedNode {
+    /// HIP's number for the capture.
+    pub capture: u64,
+    pub graph: u64,
+    /// 0 if the stream doesn't end in just one node.
+    pub node: u64,
+}
+
+/// If `stream` is being captured, the node that was last added to it.
 /// The stream must be one on which a call has just succeeded.
-pub fn last_node(stream: u64) -> Option<u64> {
+pub fn last_node(stream: u64) -> Option<CapturedNode> {
     type Query = unsafe extern "C" fn(
         u64,
         *mut c_int,
@@ -46,11 +55,13 @@ pub fn last_node(stream: u64) -> Option<u64> {
             &raw mut nodes,
             &raw mut count,
         );
-        (status == 0 && state == CAPTURE_ACTIVE).then(|| {
-            nodes
+        (status == 0 && state == CAPTURE_ACTIVE).then(|| CapturedNode {
+            capture: id,
+            graph,
+            node: nodes
                 .as_ref()
                 .filter(|_| count == 1)
-                .map_or(0, |node| *node)
+                .map_or(0, |node| *node),
         })
     }
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 pub mod capture;
+pub mod graph;
 pub mod library;
 pub mod rccl;
 pub mod roctx;

@@ -10,6 +10,7 @@
 mod calls;
 mod definitions;
 mod gpu;
+mod graphs;
 mod markers;
 mod services;
 mod wire;
@@ -17,6 +18,7 @@ mod wire;
 pub use calls::*;
 pub use definitions::*;
 pub use gpu::*;
+pub use graphs::*;
 pub use markers::*;
 pub use services::*;
 pub use wire::{Decoder, Encoder, Field, Frames, Record, Time, encode, encoded_limit};

@@ -94,6 +94,9 @@ fn on_call(record: &CallbackRecord, plans: &[Plan], settings: &Settings) {
     }
     let arguments = Arguments::of(call);
     if record.phase() == Phase::ENTER {
+        if let Some(call) = plan.graph_call {
+            graphs::before(call, arguments);
+        }
         let is_recorded = plan.is_recorded && pause::is_recording();
         recorder::with(|recorder| {
             api::enter(recorder, record, is_recorded);

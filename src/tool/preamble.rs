@@ -18,13 +18,14 @@ use crate::settings::{Kinds, Settings};
 use crate::spool::{Class, Lane, Spool};
 
 /// The only variables that a spool keeps: people share traces, and environments hold secrets.
-const SCHEDULING_VARIABLES: [&str; 8] = [
+const SCHEDULING_VARIABLES: [&str; 9] = [
     "AMD_DIRECT_DISPATCH",
     "DEBUG_CLR_GRAPH_PACKET_CAPTURE",
     "DEBUG_HIP_DYNAMIC_QUEUES",
-    "DEBUG_HIP_FORCE_GRAPH_QUEUES",
+    record::GRAPH_QUEUES,
     "DEBUG_HIP_GRAPH_BATCH_SIZE",
-    "DEBUG_HIP_GRAPH_SEGMENT_SCHEDULING",
+    record::CLASSIC_PATH,
+    record::SEGMENT_SCHEDULING,
     "GPU_FORCE_BLIT_COPY_SIZE",
     "GPU_MAX_HW_QUEUES",
 ];

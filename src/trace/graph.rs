@@ -56,6 +56,10 @@ pub struct GraphNode {
     pub disabled: bool,
     /// The child graph node that holds this one.
     pub container: Option<NodeId>,
+    /// Its place in the order of creation within its own graph, where the tool saw that.
+    pub created: Option<u32>,
+    /// HIP's number for the device that it was made for, and that device.
+    pub device: Option<u32>,
     pub agent: Option<AgentId>,
     /// A kernel's displayed name.
     pub kernel: Option<Text>,

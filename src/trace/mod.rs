@@ -4,11 +4,13 @@
 //! fills the fields in any order and then calls [`Trace::finish`], which sorts and links them.
 
 mod counters;
+mod dependencies;
 mod gpu;
 mod graph;
 mod host;
 mod link;
 pub mod load;
+mod mapping;
 mod memory;
 mod pairing;
 mod process;
@@ -19,9 +21,11 @@ mod text;
 mod verdict;
 
 pub use counters::*;
+pub use dependencies::{Adjacency, Dependencies};
 pub use gpu::*;
 pub use graph::*;
 pub use host::*;
+pub use mapping::{LaunchEvents, map_nodes};
 pub use memory::*;
 pub use process::*;
 pub use ranges::RangeIndex;

@@ -41,6 +41,8 @@ pub struct Process {
     pub hip_version: Option<u32>,
     /// The variables that decide HIP's order of submission, where they were set.
     pub scheduling_variables: Vec<(String, String)>,
+    /// Those that the loaded HIP reads at all. Releases that differ in this can share a version.
+    pub supported_scheduling_variables: Option<Vec<String>>,
     /// Whether the run asked for kernels to be named after their ROCTx range.
     pub kernel_rename: bool,
 }

@@ -14,6 +14,10 @@ pub(super) struct Graphs {
 }
 
 impl Graphs {
+    pub fn exec_id(&self, handle: u64, time: u64) -> Option<u64> {
+        self.exec_ids.at(handle, time)
+    }
+
     fn add_exec(&mut self, handle: u64, time: u64) -> u64 {
         self.exec_count += 1;
         self.exec_ids.begin(handle, time, self.exec_count);
@@ -40,7 +44,7 @@ impl Loader {
 
     /// Makes `origin` a launch of the exec that had this handle then.
     pub(super) fn add_graph_launch(&mut self, origin: OriginId, handle: u64, call: Span) {
-        let known = self.graphs.exec_ids.at(handle, call.start);
+        let known = self.graphs.exec_id(handle, call.start);
         let launch = self.trace.graph_launches.add(GraphLaunch {
             start: call.start,
             end: call.end,

@@ -14,6 +14,7 @@ mod markers;
 mod outcome;
 mod process;
 mod services;
+mod snapshots;
 mod visibility;
 
 use std::path::Path;
@@ -50,6 +51,7 @@ pub fn load(path: &Path) -> Result<Trace, OpenError> {
     loader.begin_thread(0);
     loader.end_process_ranges();
 
+    loader.attach_snapshots();
     loader.pair_with_calls();
     loader.unreadable.is_second_pass = true;
     for chunk in with_completions {
@@ -103,6 +105,7 @@ struct Loader {
     definitions: definitions::Definitions,
     streams: handles::Streams,
     graphs: graphs::Graphs,
+    snapshots: snapshots::Snapshots,
     communicators: collectives::Communicators,
     thread: calls::ThreadState,
     ranges: markers::Ranges,
@@ -164,6 +167,7 @@ impl Loader {
         self.stream_record(frame)?;
         self.graph_definition(frame)?;
         self.counter_definition(frame)?;
+        self.snapshot_record(frame)?;
         self.communicator_record(frame)
     }
 
@@ -195,6 +199,7 @@ impl Loader {
         } = self;
         visibility::number_calls(&mut trace);
         trace.finish();
+        super::map_nodes(&mut trace);
         visibility::hide(&mut trace, shown);
         trace
     }

@@ -150,6 +150,8 @@ fn graph_node(importer: &mut Importer, node: &Value, index: usize) -> GraphNode 
         kind: names::node_kind(node["kind"].as_str().unwrap_or_default()),
         disabled: node["disabled"] == true,
         container: container.map(|container| NodeId::new(container as usize)),
+        created: None,
+        device: None,
         agent,
         kernel: text(trace, &node["kernel"]),
         blocks: triple("blocks"),
