@@ -9,9 +9,9 @@ use super::ticker::Ticker;
 use crate::backend::{
     Agent, Buffer, BufferKind, BufferPolicy, BufferRecord, Operation, Result, Setup,
 };
-use crate::record::{DriverEvent, Time, driver_kind};
+use crate::record::{DriverEvent, driver_kind};
 use crate::settings::{Kinds, Settings};
-use crate::tool::{Contexts, catalog, os, preamble, recorder};
+use crate::tool::{Contexts, catalog, clock, os, preamble, recorder};
 
 const DEVICE: &str = "/dev/kfd";
 /// The SDK takes 34 times this.
@@ -123,8 +123,8 @@ fn event(
         .kind()
         .and_then(|kind| kind.operation_name(operation).ok());
     DriverEvent {
-        start: Time(start),
-        end: Time(end),
+        start: clock::from_sdk(start),
+        end: clock::from_sdk(end),
         kind,
         operation: name.unwrap_or_default().as_bytes(),
         ..DriverEvent::default()

@@ -24,8 +24,8 @@ pub fn subscribe_to_allocations(
                 .filter(|_| record.phase() == Phase::EXIT)
             {
                 recorder::event(&crate::record::AllocationChange {
-                    start: Time(allocation.start),
-                    end: Time(allocation.end),
+                    start: crate::tool::clock::from_sdk(allocation.start),
+                    end: crate::tool::clock::from_sdk(allocation.end),
                     operation: allocation.operation.0 as u32,
                     agent: allocation.agent.0,
                     address: allocation.address,
