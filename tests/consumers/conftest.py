@@ -1,6 +1,7 @@
 """Traces that several files read. Each fixture gives a run and its export in every format."""
 
 import pytest
+
 from harness import ODD_NAMES, Run, record_job
 
 

@@ -2,6 +2,7 @@ import statistics
 from collections import Counter
 
 import pytest
+
 from harness import ODD_NAMES, Run
 
 

@@ -1,9 +1,13 @@
+from collections import Counter
 from decimal import Decimal
 from json import loads
 
 import pytest
-from harness import ODD_NAMES, Export, shared, strict_json
 from hta.trace_analysis import TraceAnalysis
+
+from harness import ODD_NAMES, Export, shared, strict_json
+
+pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +56,11 @@ def test_hta_links_kernels_to_their_calls_and_tells_copies_from_kernels(graph):
     assert len(work) == 607 and (work["index_correlation"] > 0).all()
     _, kernels = hta.get_gpu_kernel_breakdown(visualize=False)
     totals = kernels.groupby("kernel_type")["sum (us)"].sum()
-    assert dict(totals) == pytest.approx({"COMPUTATION": 5050, "MEMORY": 1020})
+    expected = Counter()
+    for packet in graph[0].packets():
+        kind = "MEMORY" if "copyBuffer" in packet["kernel"] else "COMPUTATION"
+        expected[kind] += (packet["end"] - packet["start"]) / 1000
+    assert dict(totals) == pytest.approx(dict(expected))
 
 
 def test_hta_finds_the_same_in_a_real_trace_and_in_its_export(tmp_path):

@@ -1,4 +1,5 @@
 import duckdb
+
 from harness import ODD_NAMES, rocscope
 
 

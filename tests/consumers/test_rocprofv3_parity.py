@@ -1,11 +1,14 @@
-"""rocprofv3 wrote each recording in several formats. From its JSON, rocscope must write the same."""
+"""rocprofv3 wrote each recording in several formats. From the JSON, rocscope writes the same."""
 
 import csv
 import gzip
 import json
+import re
 from collections import Counter
+from operator import itemgetter
 
 import pytest
+
 from harness import Export, database, shared
 
 RECORDINGS = "rig/recordings/rocprofv3"
@@ -28,12 +31,41 @@ def lines(path):
         return file.read().splitlines()
 
 
+def their_json(folder):
+    text = gzip.decompress((folder / "out_results.json.gz").read_bytes())
+    return json.loads(text.decode(errors="replace"))["rocprofiler-sdk-tool"][0]
+
+
+def hip_call_ids(folder):
+    """With HSA traced, rocprofv3 gives GPU work the id of an HSA call, and rocscope that of the HIP
+    call around it. This maps the one to the other."""
+    records = their_json(folder)["buffer_records"]
+    ancestors = dict(map(itemgetter("internal", "ancestor"), ids(records["hsa_api"])))
+    hip_calls = {own["internal"] for own in ids(records["hip_api"])}
+
+    def hip_call(start):
+        found = start
+        while found in ancestors:
+            found = ancestors[found]
+        return found if found in hip_calls else start
+
+    return hip_call
+
+
+def ids(records):
+    return [record["correlation_id"] for record in records]
+
+
 def test_csv_lines_start_with_rocprofv3s(recording):
     folder, export = recording
-    files = list(folder.glob("*.csv*"))
+    files, hip_call = list(folder.glob("*.csv*")), hip_call_ids(folder)
     assert len(files) >= 5
     for path in files:
         theirs, ours = lines(path), lines(export.folder / path.name.removesuffix(".gz"))
+        if path.name.startswith(("out_kernel", "out_memory_copy")):
+            # The correlation id is the number before the two timestamps.
+            own_id = r"(?<=,)\d+(?=,\d{12,},\d{12,})"
+            theirs = [re.sub(own_id, lambda m: str(hip_call(int(m[0]))), line) for line in theirs]
         for expected, found in zip(sorted(theirs), sorted(ours), strict=True):
             assert f"{found},".startswith(f"{expected},"), path.name
 
@@ -46,11 +78,7 @@ def flatten(value, path=""):
 
 def test_json_records_have_rocprofv3s_fields_and_values(recording):
     folder, export = recording
-    text = gzip.decompress((folder / "out_results.json.gz").read_bytes())
-    theirs, ours = (
-        json.loads(text.decode(errors="replace"))["rocprofiler-sdk-tool"][0],
-        export.json(),
-    )
+    theirs, ours, hip_call = their_json(folder), export.json(), hip_call_ids(folder)
     assert set(theirs) <= set(ours) and set(theirs["strings"]) == set(ours["strings"])
     assert theirs["agents"] == ours["agents"]
     assert theirs["code_objects"] == ours["code_objects"]
@@ -70,6 +98,10 @@ def test_json_records_have_rocprofv3s_fields_and_values(recording):
         for pair in zip(sorted(records, key=order), sorted(own, key=order), strict=True):
             expected, found = map(flatten, pair)
             assert set(expected) <= set(found)
+            if name in ("kernel_dispatch", "memory_copy"):
+                expected[".correlation_id.internal"] = hip_call(
+                    expected[".correlation_id.internal"]
+                )
             for key in set(expected) - {".correlation_id.ancestor", ".args"}:
                 assert found[key] == expected[key], (name, key)
 
@@ -79,6 +111,8 @@ def test_rocpd_views_give_the_same_answers(name, tmp_path):
     folder = shared(f"{RECORDINGS}/{name}")
     Export(folder / "out_results.json.gz", tmp_path, formats=["rocpd"])
     theirs, ours = database(folder / "out_results.db"), database(tmp_path / "out_results.db")
+
+    theirs.create_function("hip_call", 1, hip_call_ids(folder))
 
     def columns(connection, view):
         return [row["name"].lower() for row in connection.execute(f"pragma table_info({view})")]
@@ -106,7 +140,9 @@ def test_rocpd_views_give_the_same_answers(name, tmp_path):
     ]:
         compared = [c for c in columns(theirs, view) if c not in OWN_COLUMNS | set(differing)]
         select = f"select {', '.join(f'[{c}]' for c in compared)} from {view} where {where}"
-        expected, found = (Counter(map(tuple, db.execute(select))) for db in (theirs, ours))
+        linked = select.replace("[stack_id]", "hip_call(stack_id)")
+        expected = theirs.execute(linked if view in ("kernels", "memory_copies") else select)
+        expected, found = (Counter(map(tuple, rows)) for rows in (expected, ours.execute(select)))
         assert found == expected, view
 
 
@@ -115,7 +151,10 @@ def test_statistics_equal_rocprofv3s(tmp_path):
     Export(folder, tmp_path, "--stats", formats=["csv"])
     for name in ["kernel_stats", "domain_stats"]:
         expected = lines(folder / f"3785403_{name}.csv")
-        assert lines(tmp_path / f"out_{name}.csv") == expected
+        found = lines(tmp_path / f"out_{name}.csv")
+        assert sorted(found) == sorted(expected)
+        # Equal totals come in no fixed order.
+        assert [row[2] for row in csv.reader(found)] == [row[2] for row in csv.reader(expected)]
 
 
 def test_counters_equal_rocprofv3s(tmp_path):
