@@ -10,6 +10,21 @@ use super::Error;
 /// Small enough to stay in the processor's cache between formatting and writing.
 const BUFFER_SIZE: usize = 128 << 10;
 
+/// The hidden files that this process has made. The library has no use for it, and must not take
+/// a lock that a fork could have copied.
+#[cfg(feature = "cli")]
+static STAGED: std::sync::Mutex<Vec<PathBuf>> = std::sync::Mutex::new(Vec::new());
+
+/// Deletes every file that still awaits its name. No new one is made while the result lives.
+#[cfg(feature = "cli")]
+pub fn abandon_staged_files() -> impl Sized {
+    let staged = STAGED.lock();
+    for path in staged.iter().flat_map(|paths| paths.iter()) {
+        let _ = fs::remove_file(path);
+    }
+    staged
+}
+
 /// A hidden file that awaits its name. Dropping it deletes it.
 #[derive(Debug)]
 pub struct Staged {
@@ -21,12 +36,20 @@ impl Staged {
     pub fn create(near: &Path) -> Result<(Self, File), Error> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let folder = create_parent(near)?;
+        #[cfg(feature = "cli")]
+        let mut staged = STAGED.lock();
         loop {
             let (pid, number) = (std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed));
             let temporary = folder.join(format!(".rocscope-{pid}-{number}.tmp"));
             // `create_new` follows no link that someone planted under this name.
             match File::create_new(&temporary) {
-                Ok(file) => return Ok((Self { temporary }, file)),
+                Ok(file) => {
+                    #[cfg(feature = "cli")]
+                    if let Ok(staged) = &mut staged {
+                        staged.push(temporary.clone());
+                    }
+                    return Ok((Self { temporary }, file));
+                }
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
                 Err(error) => return Err(Error::at(near)(error)),
             }

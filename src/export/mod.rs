@@ -28,6 +28,7 @@ use std::path::{Path, PathBuf};
 #[cfg(feature = "cli")]
 pub use {
     csv::{endings as csv_endings, needs_apostrophe},
+    file::abandon_staged_files,
     job::{Exporter, Part, Place},
 };
 

@@ -40,6 +40,7 @@ def rocscope(*arguments, **variables):
         timeout=120,
     )
     assert done.returncode == 0, done.stderr.decode()
+    assert b"\x1b" not in done.stderr, "a pipe gets no progress bar, and no name's escapes"
 
 
 def strict_json(path):

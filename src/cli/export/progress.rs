@@ -1,12 +1,14 @@
-//! A progress bar, drawn only on a terminal and only once the work has taken a moment.
+//! Watches over an export: draws a progress bar, only on a terminal and only once the work has
+//! taken a moment, and acts on an interruption.
 
 use std::io::{self, IsTerminal};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{RecvTimeoutError, Sender};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use super::interrupt::{self, Deferred};
 use crate::import::Inputs;
 use crate::settings::{Format, Settings};
 
@@ -16,8 +18,8 @@ const TICK: Duration = Duration::from_millis(100);
 /// Dropping it wipes the bar.
 pub struct Progress {
     bar: ProgressBar,
-    /// The thread that draws ends when this sender is dropped.
-    drawer: Option<(Sender<()>, thread::JoinHandle<()>)>,
+    /// The thread that draws and looks for signals. It ends when the sender is dropped.
+    watcher: Option<(Sender<()>, thread::JoinHandle<()>, Deferred)>,
 }
 
 impl Progress {
@@ -31,21 +33,22 @@ impl Progress {
 
         let (stop, stopped) = crossbeam_channel::bounded::<()>(0);
         let drawn = bar.clone();
-        let draw = move || {
-            let goes_on = |wait| stopped.recv_timeout(wait) == Err(RecvTimeoutError::Timeout);
-            if goes_on(PATIENCE) {
-                drawn.set_draw_target(ProgressDrawTarget::stderr());
-                while goes_on(TICK) {
-                    drawn.tick();
+        let began = Instant::now();
+        let mut awaits_drawing = io::stderr().is_terminal();
+        let watch = move || {
+            while stopped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                interrupt::obey(|| drawn.finish_and_clear());
+                if awaits_drawing && began.elapsed() > PATIENCE {
+                    awaits_drawing = false;
+                    drawn.set_draw_target(ProgressDrawTarget::stderr());
                 }
+                drawn.tick();
             }
         };
-        let drawer = io::stderr()
-            .is_terminal()
-            .then(|| thread::Builder::new().spawn(draw));
+        let thread = thread::Builder::new().spawn(watch).ok();
         Self {
             bar,
-            drawer: drawer.and_then(|spawned| Some((stop, spawned.ok()?))),
+            watcher: thread.map(|thread| (stop, thread, Deferred::begin())),
         }
     }
 
@@ -58,10 +61,10 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        if let Some((stop, drawer)) = self.drawer.take() {
+        if let Some((stop, thread, _signals)) = self.watcher.take() {
             drop(stop);
-            let _ = drawer.join();
+            let _ = thread.join();
+            self.bar.finish_and_clear();
         }
-        self.bar.finish_and_clear();
     }
 }
