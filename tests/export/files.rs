@@ -109,8 +109,9 @@ fn ranks_exported_apart_never_overwrite_each_other() {
         ]
     );
 
-    export(&sandbox, "out --rank 1 -o chosen").success();
-    let chosen = Results::read(&sandbox.path("chosen_results.json"));
+    export(&sandbox, "out --rank 1 -d c").success();
+    assert_eq!(listing(&sandbox, "c"), ["trace_rank1_PID_results.json"]);
+    let chosen = Results::read(sandbox.files(".json").last().unwrap());
     assert_eq!(chosen.dispatches().len(), 2);
 }
 
