@@ -100,7 +100,11 @@ fn an_app_keeps_the_sdk_that_it_brings() {
         "job.sh",
         "#!/bin/sh\n. venv/bin/activate\npython train.py\n",
     );
-    plant(&sandbox, "scripts/load.py", "CDLL('bundle/lib/librocprofiler-sdk.so.1')\n");
+    plant(
+        &sandbox,
+        "scripts/load.py",
+        "CDLL('bundle/lib/librocprofiler-sdk.so.1')\n",
+    );
     plant(&sandbox, "bundle/bin/app", "");
     plant(&sandbox, "bundle/lib/librocprofiler-sdk.so.1", "");
 
@@ -108,8 +112,14 @@ fn an_app_keeps_the_sdk_that_it_brings() {
         ("venv/bin/python train.py", wheel),
         ("--rocm-root other env A=1 tools/vllm serve", wheel),
         ("sh job.sh", wheel),
-        ("base/bin/python3.12 scripts/load.py", "/bundle/lib/librocprofiler-sdk.so.1"),
-        ("env LD_LIBRARY_PATH=/lib:bundle/lib true", "/bundle/lib/librocprofiler-sdk.so.1"),
+        (
+            "base/bin/python3.12 scripts/load.py",
+            "/bundle/lib/librocprofiler-sdk.so.1",
+        ),
+        (
+            "env LD_LIBRARY_PATH=/lib:bundle/lib true",
+            "/bundle/lib/librocprofiler-sdk.so.1",
+        ),
         ("bundle/bin/app", "/bundle/lib/librocprofiler-sdk.so.1"),
     ];
     for (command, own) in cases {

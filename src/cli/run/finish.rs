@@ -81,7 +81,9 @@ fn two_sdks(trace: &Trace) -> Option<String> {
     let mut sdks = trace.verdict.libraries.iter().filter(is_sdk);
     let (one, other) = (sdks.next()?, sdks.next()?);
     let variable = sdk::REGISTER_VARIABLE;
-    Some(format!("the app loaded two SDKs, {one} and {other}; set {variable} to its own"))
+    Some(format!(
+        "the app loaded two SDKs, {one} and {other}; set {variable} to its own"
+    ))
 }
 
 /// A spool that was cut off before its header, as on a full disk, does not cost the others.

@@ -78,9 +78,12 @@ impl<'a> Search<'a> {
 /// Whether another launcher of the same run has recorded under the same name.
 pub fn is_name_shared(recorded: &[Recorded]) -> bool {
     recorded.first().is_some_and(|Recorded { path, name, .. }| {
-        SpoolName::list(path.parent().unwrap_or(path)).iter().any(|(_, other)| {
-            (&other.prefix, &other.run_id) == (&name.prefix, &name.run_id) && other.launcher_id != name.launcher_id
-        })
+        SpoolName::list(path.parent().unwrap_or(path))
+            .iter()
+            .any(|(_, other)| {
+                (&other.prefix, &other.run_id) == (&name.prefix, &name.run_id)
+                    && other.launcher_id != name.launcher_id
+            })
     })
 }
 

@@ -56,7 +56,9 @@ impl Programs {
             words.extend(script_words(&path));
             if is_python_script_name(&path) {
                 let text = start_of(&path, SCRIPT_BYTES_READ);
-                code_words(&text).iter().for_each(|word| programs.mention(word));
+                code_words(&text)
+                    .iter()
+                    .for_each(|word| programs.mention(word));
             }
             programs
                 .real
@@ -70,7 +72,8 @@ impl Programs {
         let paths = std::env::split_paths(word).filter(|path| path.components().count() > 1);
         let room = MOST_FILES - self.mentioned.len();
         let existing = paths.filter(|path| path.exists()).take(room);
-        self.mentioned.extend(existing.filter_map(|path| std::path::absolute(path).ok()));
+        self.mentioned
+            .extend(existing.filter_map(|path| std::path::absolute(path).ok()));
     }
 
     pub fn mentioned(&self) -> &[PathBuf] {
@@ -144,7 +147,8 @@ fn script_words(path: &Path) -> Vec<OsString> {
     let text = start_of(path, SCRIPT_BYTES_READ);
     let first_line = text.split(|&byte| byte == b'\n').next().unwrap_or_default();
     let mut words = shell_words(first_line.strip_prefix(b"#!").unwrap_or_default());
-    let is_shell = is_shell_script_name(path) || words.iter().any(|word| word.as_bytes().ends_with(b"sh"));
+    let is_shell =
+        is_shell_script_name(path) || words.iter().any(|word| word.as_bytes().ends_with(b"sh"));
     if is_shell && !path.starts_with("/usr") {
         words.extend(code_words(&text));
     }

@@ -8,7 +8,10 @@ use super::{Programs, entries_starting, library_in};
 /// The library `name` in a package that the command's Python can import.
 pub fn library(programs: &Programs, name: &str) -> Option<PathBuf> {
     // A script that activates an environment runs that one's Python, and uv that of its project.
-    let project = programs.named("uv").next().and_then(|_| std::path::absolute(".venv/bin/python").ok());
+    let project = programs
+        .named("uv")
+        .next()
+        .and_then(|_| std::path::absolute(".venv/bin/python").ok());
     let chosen = programs.named("activate").chain(&project);
     let mut interpreters = chosen.chain(programs.named("python")).peekable();
     interpreters.peek()?;
