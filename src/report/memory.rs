@@ -257,7 +257,9 @@ impl Answer for MemoryAnswer {
         let blocks = (self.never_freed.columns().process(|block| block.who))
             .bytes("size", |block| block.bytes)
             .time("at", |block| block.at_ns)
-            .id("thread", |block| u64::from(block.tid))
+            .id("thread", |block| {
+                (block.tid != 0).then_some(block.tid.into())
+            })
             .number(
                 "address",
                 |address: u64| format!("{address:#x}"),

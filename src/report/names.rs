@@ -1,5 +1,6 @@
 //! Fits kernel names and labels into a few columns.
 
+use foldhash::HashMap;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// How many bytes of `text` fit into `width` columns.
@@ -24,6 +25,31 @@ pub fn cut(text: &str, width: usize) -> String {
 /// Until a C++ name fits, drops its return type and parameters, then its namespaces, then its end.
 /// Template arguments stay longest: they are all that tells PyTorch's kernels apart.
 pub fn shorten(name: &str, width: usize) -> String {
+    cut(&reduce(name, width), width)
+}
+
+/// Shortens each name. Those that would then look alike lose their middle rather than their end.
+pub fn shorten_all(names: &[String], width: usize) -> Vec<String> {
+    let reduced: Vec<_> = names.iter().map(|name| reduce(name, width)).collect();
+    let mut shared: HashMap<String, &str> = HashMap::default();
+    for name in &reduced {
+        let start = shared.entry(cut(name, width)).or_insert(name);
+        let same = start.chars().zip(name.chars()).take_while(|(a, b)| a == b);
+        *start = &start[..same.map(|(character, _)| character.len_utf8()).sum()];
+    }
+    let distinct = |name: &String| {
+        let (short, head) = (cut(name, width), fitting(name, width / 3));
+        let start = shared[&short];
+        let word = start.trim_end_matches(char::is_alphanumeric).len();
+        if start == name || word <= head {
+            return short;
+        }
+        cut(&format!("{}…{}", &name[..head], &name[word..]), width)
+    };
+    reduced.iter().map(distinct).collect()
+}
+
+fn reduce(name: &str, width: usize) -> String {
     if name.width() <= width {
         return name.to_owned();
     }
@@ -32,7 +58,7 @@ pub fn shorten(name: &str, width: usize) -> String {
     if bare.width() <= width {
         return bare.to_owned();
     }
-    cut(&without_namespaces(bare), width)
+    without_namespaces(bare)
 }
 
 fn without_parameters(name: &str) -> &str {
@@ -81,6 +107,23 @@ mod tests {
         assert_eq!(shorten(name, 30), "map<4, Add<float> >");
         assert_eq!(shorten(name, 11), "map<4, Add…");
         assert_eq!(shorten("(((((((((((()", 5), "((((…");
+    }
+
+    #[test]
+    fn names_that_begin_alike_show_where_they_differ() {
+        let names = [
+            "Cijk_Ailk_Bljk_BBS_BH_Bias_MT64x32_MI16x16",
+            "Cijk_Ailk_Bljk_BBS_BH_Bias_MT64x96_MI16x16",
+            "another_kernel_with_a_long_name",
+            "another_kernel_with_a_long_name",
+        ];
+        let expected = [
+            "Cijk_A…MT64x32_MI16…",
+            "Cijk_A…MT64x96_MI16…",
+            "another_kernel_with…",
+            "another_kernel_with…",
+        ];
+        assert_eq!(shorten_all(&names.map(String::from), 20), expected);
     }
 
     #[test]

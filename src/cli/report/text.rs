@@ -6,7 +6,7 @@ use std::io::IsTerminal;
 use unicode_width::UnicodeWidthStr;
 
 use crate::cli::terminal::printable;
-use crate::report::names::{cut, fitting, shorten};
+use crate::report::names::{cut, fitting, shorten_all};
 use crate::report::page::{Block, Column, Layout, Page, Shade, Table};
 use crate::report::{share, units};
 
@@ -111,15 +111,17 @@ impl Text {
             let cells = std::iter::once(&column.header).chain(&column.cells);
             (column.layout, cells.map(|cell| printable(cell)).collect())
         };
-        let columns: Vec<(Layout, Vec<String>)> = table.columns.iter().map(safe).collect();
+        let mut columns: Vec<(Layout, Vec<String>)> = table.columns.iter().map(safe).collect();
         let widths = widths(&columns);
+        for ((layout, cells), &width) in columns.iter_mut().zip(&widths) {
+            if *layout == Layout::Kernel {
+                *cells = shorten_all(cells, width);
+            }
+        }
         for row in 0..columns.first().map_or(0, |column| column.1.len()) {
             let mut line = String::new();
             for ((layout, cells), &width) in columns.iter().zip(&widths) {
-                let cell = match layout {
-                    Layout::Kernel => shorten(&cells[row], width),
-                    Layout::Number | Layout::Text => cut(&cells[row], width),
-                };
+                let cell = cut(&cells[row], width);
                 let padding = " ".repeat(width.saturating_sub(cell.width()));
                 line.extend(match layout {
                     Layout::Number => [GUTTER, &padding, &cell],

@@ -1,5 +1,7 @@
 //! The whole trace on one screen.
 
+mod layout;
+
 use std::collections::BTreeMap;
 
 use serde::Serialize;
@@ -7,10 +9,8 @@ use serde::Serialize;
 use super::check::{JobVerdict, ProcessVerdict};
 use super::collectives::{self, Collectives};
 use super::findings::{Evidence, Finding, findings};
-use super::page::{Block, Shade};
 use super::timeline::{Split, Union};
-use super::units::{bytes, count, counted, percent, time};
-use super::{Answer, Page, Rows, Sheet, View, replays, share, sum, timed_work};
+use super::{Rows, View, replays, share, sum, timed_work};
 use crate::trace::{Flags, Trace, WorkId, WorkKind};
 
 const TOP_KERNELS: usize = 5;
@@ -87,16 +87,6 @@ impl Total {
         self.count += other.count;
         self.total_ns = self.total_ns.saturating_add(other.total_ns);
         self.bytes = (self.bytes.into_iter().chain(other.bytes)).reduce(u64::saturating_add);
-    }
-
-    fn describe(self, one: &str, many: &str) -> Option<String> {
-        let time = (self.total_ns > 0).then(|| time(self.total_ns));
-        let amounts: Vec<_> = self.bytes.map(bytes).into_iter().chain(time).collect();
-        let events = counted(self.count, one, many);
-        (self.count > 0).then(|| match amounts.is_empty() {
-            true => events,
-            false => format!("{events} ({})", amounts.join(" in ")),
-        })
     }
 }
 
@@ -196,14 +186,15 @@ impl View for Summary {
         let dispatches_with_counters = all(|d| d.counted_dispatches);
         let gpu_time: Split = digests.iter().map(|digest| digest.split).sum();
 
-        let (mut verdicts, mut devices, mut graphs, mut communication) = Default::default();
+        let (mut verdicts, mut devices) = (Vec::new(), Vec::new());
+        let (mut graphs, mut communication) = (Vec::new(), Vec::new());
         let mut totals: BTreeMap<_, Total> = BTreeMap::new();
         let mut evidence = Evidence::default();
         for digest in digests {
-            Vec::push(&mut verdicts, digest.verdict);
-            Vec::extend(&mut devices, digest.devices);
-            Vec::extend(&mut graphs, digest.graphs);
-            Vec::push(&mut communication, digest.collectives);
+            verdicts.push(digest.verdict);
+            devices.extend(digest.devices);
+            graphs.extend(digest.graphs);
+            communication.push(digest.collectives);
             evidence.merge(digest.evidence);
             for (key, total) in digest.totals {
                 totals.entry(key).or_default().add(total);
@@ -250,157 +241,5 @@ impl View for Summary {
             }),
             findings: findings(&evidence, &gpu_time, late_rank.as_ref()),
         }
-    }
-}
-
-impl SummaryAnswer {
-    /// What the launcher prints after a run: no more than what ran, and whether it is all there.
-    pub fn brief(&self) -> Page {
-        let mut page = Page::default();
-        self.verdict.summarize(&mut page);
-        self.describe_counts(&mut page);
-        self.describe_work(&mut page);
-        page
-    }
-
-    fn describe_counts(&self, page: &mut Page) {
-        let some = |number, one, many| (number > 0).then(|| counted(number, one, many));
-        let parts = [
-            self.kernels.describe("kernel", "kernels"),
-            self.copies.describe("copy", "copies"),
-            self.memsets.describe("memset", "memsets"),
-            some(self.api_calls, "call", "calls"),
-            some(self.ranges, "range", "ranges"),
-        ];
-        let parts: Vec<_> = parts.into_iter().flatten().collect();
-        if !parts.is_empty() {
-            page.line(parts.join(", ") + ".");
-        }
-        if self.kernels.count + self.copies.count + self.memsets.count == 0 {
-            page.line(super::NO_GPU_WORK);
-        }
-        if self.dispatches_with_counters > 0 {
-            page.line(format!(
-                "{} counters (--view counters). Counting runs kernels one at a time, so the \
-                 gaps and overlaps are not those of a normal run.",
-                counted(
-                    self.dispatches_with_counters,
-                    "dispatch has",
-                    "dispatches have"
-                )
-            ));
-        }
-    }
-
-    fn describe_work(&self, page: &mut Page) {
-        let is_timed = self.kernels.total_ns > 0;
-        let kernels = (self.top_kernels.columns())
-            .share("share", |k| is_timed.then_some(k.share))
-            .time("total", |k| is_timed.then_some(k.total_ns))
-            .count("calls", |k| k.calls)
-            .time("mean", |k| is_timed.then_some(k.mean_ns))
-            .kernel("kernel", |k| k.name.as_str());
-        page.table("Top kernels", kernels);
-        let graphs = (self.graphs.columns())
-            .count("launches", |g| g.launches)
-            .count("events each", |g| (g.events > 0).then_some(g.events))
-            .time("median", |g| (g.events > 0).then_some(g.median_ns))
-            .time("total", |g| (g.events > 0).then_some(g.total_ns))
-            .text("graph", |g| g.name.as_str());
-        page.table("Graph replays", graphs);
-    }
-
-    fn title(&self) -> String {
-        let processes = match &self.verdict.processes[..] {
-            [only] if only.who == Default::default() => "1 process".to_owned(),
-            [only] => only.who.to_string(),
-            all => format!("{} processes", count(all.len() as u64)),
-        };
-        match self.devices.is_empty() {
-            true => processes,
-            false => format!("{processes} on {}", self.devices.join(", ")),
-        }
-    }
-
-    fn describe_time(&self, page: &mut Page) {
-        let split = &self.gpu_time;
-        let is_one_gpu = self.verdict.processes.len() == 1 && split.total() == self.gpu_span_ns;
-        page.heading(format!(
-            "GPU time: {} from the first event to the last{}",
-            time(split.total()),
-            if is_one_gpu { "" } else { ", summed over GPUs" }
-        ));
-        page.blocks.push(Block::Bar(vec![
-            (Shade::Compute, "compute", split.compute_ns),
-            (
-                Shade::Communication,
-                "communication",
-                split.communication_ns,
-            ),
-            (Shade::Copies, "copies", split.copies_ns),
-            (Shade::Idle, "idle", split.idle_ns),
-            (Shade::Unknown, "unknown", split.unknown_ns),
-        ]));
-    }
-}
-
-impl Answer for SummaryAnswer {
-    fn page(&self) -> Page {
-        let mut page = Page::default();
-        page.heading(self.title());
-        self.verdict.summarize(&mut page);
-        self.verdict
-            .absence()
-            .into_iter()
-            .for_each(|l| page.line(l));
-        self.describe_counts(&mut page);
-        if self.gpu_span_ns > 0 {
-            self.describe_time(&mut page);
-        }
-        self.describe_work(&mut page);
-        let is_distorted = self.dispatches_with_counters > 0;
-        if !self.findings.is_empty() || (self.gpu_span_ns > 0 && !is_distorted) {
-            page.heading("Findings");
-            if self.findings.is_empty() {
-                page.line("  Nothing stands out.");
-            }
-        }
-        for finding in &self.findings {
-            let (cost, share) = (time(finding.cost_ns), percent(finding.share));
-            page.blocks.push(Block::Item {
-                lead: format!("{share:>7} {cost:>8}"),
-                text: format!("{} (--view={})", finding.text, finding.view),
-            });
-        }
-        page
-    }
-
-    fn sheet(&self) -> Sheet {
-        let split = &self.gpu_time;
-        let figures = [
-            ("processes", self.verdict.processes.len() as u64),
-            ("complete", self.verdict.complete.into()),
-            ("kernels", self.kernels.count),
-            ("kernel_total_ns", self.kernels.total_ns),
-            ("copies", self.copies.count),
-            ("copy_total_ns", self.copies.total_ns),
-            ("memsets", self.memsets.count),
-            ("memset_total_ns", self.memsets.total_ns),
-            ("gpu_busy_ns", self.gpu_busy_ns),
-            ("gpu_span_ns", self.gpu_span_ns),
-            ("compute_ns", split.compute_ns),
-            ("communication_ns", split.communication_ns),
-            ("copies_ns", split.copies_ns),
-            ("idle_ns", split.idle_ns),
-            ("unknown_ns", split.unknown_ns),
-        ];
-        Sheet {
-            header: figures.iter().map(|figure| figure.0.to_owned()).collect(),
-            rows: vec![figures.iter().map(|figure| figure.1.into()).collect()],
-        }
-    }
-
-    fn missing(&self) -> Option<&'static str> {
-        None
     }
 }
