@@ -1,6 +1,10 @@
 //! What every view and subcommand owes its user.
 
+use std::fs::File;
+use std::io::Read;
+use std::os::fd::FromRawFd;
 use std::process::Stdio;
+use std::ptr::{null, null_mut};
 
 use super::*;
 
@@ -261,4 +265,33 @@ fn check_fails_for_a_file_that_was_cut_off_and_views_warn_of_it() {
             .stderr
             .contains("INCOMPLETE")
     );
+}
+
+/// What a command writes to a pseudo-terminal. It must be too little to fill one.
+fn on_a_terminal(mut command: std::process::Command) -> String {
+    let (mut reader, mut writer) = (0, 0);
+    // SAFETY: openpty fills in the two descriptors, and takes null for the rest. Nothing else owns them.
+    let (mut reader, writer) = unsafe {
+        assert_eq!(
+            libc::openpty(&mut reader, &mut writer, null_mut(), null(), null()),
+            0
+        );
+        (File::from_raw_fd(reader), File::from_raw_fd(writer))
+    };
+    run(command.env("TERM", "xterm").stdout(writer)).success();
+    let mut text = [0; 4096];
+    let length = reader.read(&mut text).unwrap();
+    String::from_utf8_lossy(&text[..length]).into_owned()
+}
+
+#[test]
+fn a_terminal_gets_colour_unless_no_color_is_set() {
+    let sandbox = Sandbox::new();
+    steps(&sandbox, "t.json", 0, 100);
+    for (no_color, has_colour) in [("", true), ("1", false)] {
+        let mut command = sandbox.rocscope(&["report", "t.json"]);
+        command.env("NO_COLOR", no_color);
+        let text = on_a_terminal(command);
+        assert_eq!(text.contains('\x1b'), has_colour, "{text}");
+    }
 }

@@ -151,3 +151,52 @@ fn paused_time_is_unknown_and_not_idle() {
     let span = time("compute_ns") + time("idle_ns") + time("unknown_ns");
     assert_eq!(summary["gpu_span_ns"], span);
 }
+
+fn field_names<'a>(value: &'a Value, names: &mut Vec<&'a str>) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| field_names(item, names)),
+        Value::Object(fields) => fields.iter().for_each(|(name, field)| {
+            names.push(name);
+            field_names(field, names);
+        }),
+        _ => {}
+    }
+}
+
+#[test]
+fn every_field_of_every_view_is_documented() {
+    let sandbox = Sandbox::new();
+    let script = "malloc kept 4096; scratch 4096; kfd; comm world 0 1; repeat 5; push step; \
+                  launch 2; copy h2d 100000; ncclAllReduce world 8; sync; pop; end; \
+                  push step; sleep 50; pop; edges g 1-2; instantiate g; replay g; sync; push open";
+    let flags = [
+        "--runtime-trace",
+        "--kfd-trace",
+        "--pmc",
+        "SQ_WAVES",
+        "-f",
+        "none",
+    ];
+    run(&mut sandbox.trace(&flags, &["script", script])).success();
+    let mut answers = VIEWS
+        .map(|name| view(sandbox.path("out"), name, &[]))
+        .to_vec();
+    let diff = run(&mut sandbox.rocscope(&["diff", "out", "out", "-f", "json"])).success();
+    answers.push(serde_json::from_str(&diff.stdout).unwrap());
+
+    let manual = include_str!("../../docs/reports.md");
+    let mut names = Vec::new();
+    answers
+        .iter()
+        .for_each(|answer| field_names(answer, &mut names));
+    for only_with_data in [
+        "peak_bytes",
+        "bus_bytes_per_second",
+        "SQ_WAVES",
+        "operation",
+    ] {
+        assert!(names.contains(&only_with_data), "{only_with_data}");
+    }
+    names.retain(|&name| name != "SQ_WAVES" && !manual.contains(&format!("`{name}`")));
+    assert_eq!(names, [""; 0]);
+}

@@ -1,6 +1,7 @@
 //! Views of traces that are built event by event, so that the right answers are plain to see.
 
 mod collectives;
+mod damage;
 mod diff;
 mod findings;
 mod selection;
