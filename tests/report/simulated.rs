@@ -168,7 +168,7 @@ fn every_field_of_every_view_is_documented() {
     let sandbox = Sandbox::new();
     let script = "malloc kept 4096; scratch 4096; kfd; comm world 0 1; repeat 5; push step; \
                   launch 2; copy h2d 100000; ncclAllReduce world 8; sync; pop; end; \
-                  push step; sleep 50; pop; edges g 1-2; instantiate g; replay g; sync; push open";
+                  push step; sleep 50; pop; graph g; edges g 1-2; instantiate g; replay g; sync; push open";
     let flags = [
         "--runtime-trace",
         "--kfd-trace",
