@@ -32,6 +32,8 @@ pub struct Header {
     pub last_time: u64,
     /// What a CSV file lists; `None` if it has no events.
     pub table: Option<csv::Table>,
+    /// What tells a CSV file from the others of its table, but not from a copy of itself.
+    pub first_domain: String,
 }
 
 impl Header {

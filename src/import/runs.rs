@@ -65,6 +65,7 @@ pub fn gather_tables(candidates: Vec<Candidate>) -> Vec<Candidate> {
             file.header.table,
             file.process().start,
             file.likely_pid(),
+            file.header.first_domain.clone(),
         )
     };
     tables.sort_by_cached_key(order);

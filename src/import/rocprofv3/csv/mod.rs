@@ -92,6 +92,7 @@ pub fn peek(path: &Path, input: Input) -> Content {
             header = header.described(|trace| additions::restore_process(trace, row));
         }
         header.process.pid = row.small(Column::Pid).unwrap_or(0);
+        header.first_domain = row.word(Column::Domain).to_owned();
         header.tid = row.small(Column::Tid).unwrap_or(0);
         header.guid = Some(row.word(Column::Guid).to_owned()).filter(|guid| !guid.is_empty());
         if let Ok(Times::Exact(span)) = row.times() {

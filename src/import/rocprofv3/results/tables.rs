@@ -89,7 +89,8 @@ pub fn add_kernel_symbol(importer: &mut Importer, cursor: &mut Cursor<'_>) -> Re
         return Ok(());
     }
     // After -M or -T the formatted name is not the whole, readable one.
-    let is_reformatted = [raw.0, without_suffix(raw).0, truncated.0, b""].contains(&formatted.0);
+    let is_reformatted = [raw.0, without_suffix(raw).0, truncated.0, b""].contains(&formatted.0)
+        && formatted.0 != demangled.0;
     let whole = [without_suffix(demangled), formatted, without_suffix(raw)];
     let displayed = whole
         .into_iter()

@@ -1,0 +1,14 @@
+//! Reading traces: every format, as real tools write it and as files get damaged.
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod csv_files;
+mod damage;
+mod folders;
+mod kineto;
+mod real_traces;
+mod results;
+mod round_trip;
+mod tables;
+mod workshop;
