@@ -123,7 +123,7 @@ pub fn recognize(path: &Path) -> Content {
                 _ => Content::Other(format!("{damage}, before anything that marks a trace")),
             })
         }
-        _ if head.contains(&0) => Content::not_a_trace(),
+        _ if head.iter().take(16).any(|&byte| byte < b'\t') => Content::not_a_trace(),
         _ => csv::peek(path, input),
     }
 }

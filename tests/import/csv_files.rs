@@ -145,6 +145,16 @@ fn a_bad_row_is_counted_and_named_and_the_rest_are_read() {
 }
 
 #[test]
+fn a_row_of_totals_is_no_kernel() {
+    let workshop = Workshop::default();
+    let text = fixture("run_kernel_trace.csv")
+        + "Total,,5,0,500,15,11,,20,25,26,0,0,40,0,80,320,5,5,512,6,5\n";
+    let tables = workshop.import(&workshop.write("k.csv", text));
+    assert_eq!(tables.rows("kernel_trace").len(), 5);
+    assert_problem(&tables, &["line 7: Kind is \"Total\""]);
+}
+
+#[test]
 fn a_row_that_is_cut_anywhere_is_not_taken() {
     let (workshop, text) = (Workshop::default(), fixture("run_hip_api_trace.csv"));
     for missing in [2, 15, 45, 70] {
@@ -157,11 +167,17 @@ fn a_row_that_is_cut_anywhere_is_not_taken() {
 #[test]
 fn a_missing_column_is_named() {
     let workshop = Workshop::default();
-    let path = workshop.write(
-        "k.csv",
-        fixture("run_kernel_trace.csv").replace("End_Timestamp", "Stop"),
-    );
-    assert!(workshop.refusal(&path).contains("no End_Timestamp column"));
+    for column in ["End_Timestamp", "Kernel_Name"] {
+        let path = workshop.write(
+            "k.csv",
+            fixture("run_kernel_trace.csv").replace(column, "Other"),
+        );
+        assert!(
+            workshop
+                .refusal(&path)
+                .contains(&format!("no {column} column"))
+        );
+    }
 }
 
 #[test]

@@ -28,6 +28,14 @@ fn json_is_read_with_its_tables_before_or_after_the_records() {
 }
 
 #[test]
+fn numbers_may_be_quoted_or_have_a_point() {
+    let text = fixture("run_results.json");
+    assert_is_the_run(&import(
+        text.replace(": 71", ": \"71\"").replace(": 2,", ": 2.0,"),
+    ));
+}
+
+#[test]
 fn each_process_of_a_json_is_a_trace() {
     let mut file = changed(|_| {});
     let second = changed(|process| process["metadata"]["pid"] = 101.into());

@@ -65,7 +65,30 @@ fn awkward_names_survive_every_format() {
 /// The one process of `input`, exported as JSON.
 fn as_json(workshop: &Workshop, input: &Path) -> Value {
     let text = fs::read(workshop.export(&[input], "json").0.join("t_results.json")).unwrap();
-    serde_json::from_slice::<Value>(&text).unwrap()["rocprofiler-sdk-tool"][0].take()
+    let mut process =
+        serde_json::from_slice::<Value>(&text).unwrap()["rocprofiler-sdk-tool"][0].take();
+    // These are the export's settings, not the trace's.
+    process["metadata"]["config"].take();
+    process
+}
+
+/// Names the first place where the two differ.
+#[track_caller]
+fn assert_same(found: &Value, expected: &Value, place: &str) {
+    match (found, expected) {
+        (Value::Object(found), Value::Object(expected)) => {
+            for (key, value) in found.iter().filter(|(key, _)| expected.contains_key(*key)) {
+                assert_same(value, &expected[key], &format!("{place}/{key}"));
+            }
+        }
+        (Value::Array(found), Value::Array(expected)) => {
+            for (index, (found, expected)) in found.iter().zip(expected).enumerate() {
+                assert_same(found, expected, &format!("{place}/{index}"));
+            }
+        }
+        _ => {}
+    }
+    assert_eq!(found, expected, "at {place}");
 }
 
 #[test]
@@ -136,9 +159,10 @@ fn graphs_nodes_labels_and_the_verdict_survive_json_and_rocpd() {
         json!({"how": "exited", "status": 0})
     );
 
-    assert_eq!(
-        as_json(&workshop, &workshop.export(&[&spool], "json").0),
-        recorded
+    assert_same(
+        &as_json(&workshop, &workshop.export(&[&spool], "json").0),
+        &recorded,
+        "",
     );
     let from_database = as_json(&workshop, &workshop.export(&[&spool], "rocpd").0);
     for part in [
@@ -146,10 +170,10 @@ fn graphs_nodes_labels_and_the_verdict_survive_json_and_rocpd() {
         "/buffer_records/kernel_dispatch",
         "/strings/marker_api",
     ] {
-        assert_eq!(
-            from_database.pointer(part),
-            recorded.pointer(part),
-            "{part}"
+        assert_same(
+            from_database.pointer(part).unwrap(),
+            recorded.pointer(part).unwrap(),
+            part,
         );
     }
 }

@@ -6,12 +6,13 @@ pub mod names;
 mod record;
 pub mod results;
 pub mod rocpd;
+mod symbols;
 
 use foldhash::HashMap;
 use serde_json::Value;
 
 use super::builder::{Builder, Run};
-use super::number::saturating_u32;
+use super::number::{saturating_u32, unsigned};
 use crate::trace::{
     Agent, AgentId, AgentKind, CounterId, CounterInfo, Direction, Flags, KernelLayout,
     KernelSymbol, Properties, SourceFormat, Span, SymbolId, Text, Trace, Transfer, Work, WorkKind,
@@ -165,7 +166,7 @@ fn agent_of(properties: Properties) -> Agent {
     let index = |key: &str| saturating_u32(number(field(key)));
     Agent {
         handle: number(field("id")),
-        kind: if *field("type") == 2 {
+        kind: if index("type") == 2 {
             AgentKind::Gpu
         } else {
             AgentKind::Cpu
@@ -181,11 +182,21 @@ fn agent_of(properties: Properties) -> Agent {
 
 /// A number or a `{"handle": N}`; 0 for anything else.
 fn number(value: &Value) -> u64 {
-    value.as_u64().or(value["handle"].as_u64()).unwrap_or(0)
+    whole(value.get("handle").unwrap_or(value)).unwrap_or(0)
 }
 
 fn small(value: &Value) -> Option<u32> {
-    value.as_u64().map(saturating_u32)
+    whole(value).map(saturating_u32)
+}
+
+/// Scripts that rewrite a file turn `2` into `"2"` or `2.0`.
+fn whole(value: &Value) -> Option<u64> {
+    match value {
+        Value::String(text) => unsigned(text.as_bytes()),
+        _ => value
+            .as_u64()
+            .or(value.as_f64().map(|number| number as u64)),
+    }
 }
 
 fn string(value: &Value) -> String {

@@ -170,14 +170,21 @@ impl Layout {
             }
             () if names("Sample_Timestamp") => return Err(Refusal::LookAlike(PC_SAMPLES)),
             () if has(Column::AgentType) && names("Node_Id") => Table::Agents,
-            () if has(Column::Domain) && has(Column::Function) => Table::Calls,
-            () if has(Column::CounterName) && has(Column::KernelName) => Table::Counters,
+            () if has(Column::Domain) && (has(Column::Function) || has(Column::Correlation)) => {
+                Table::Calls
+            }
+            () if has(Column::CounterName)
+                && (has(Column::KernelName) || has(Column::DispatchId)) =>
+            {
+                Table::Counters
+            }
             () if has(Column::KernelName) && has(Column::Pid) && !has(Column::Kind) => {
                 return Err(Refusal::LookAlike(WIDE));
             }
             () if has(Column::KernelName) && (has(Column::Kind) || has(Column::Start)) => {
                 Table::Kernels
             }
+            () if has(Column::Kind) && has(Column::KernelId) => Table::Kernels,
             () if has(Column::Details) && names("Run_Id") => Table::Process,
             () if has(Column::CounterName) && has(Column::Agent) => Table::DeviceCounters,
             () if has(Column::Operation) && has(Column::EndAddress) => Table::Kfd,
@@ -191,7 +198,9 @@ impl Layout {
         };
         let needed: &[Column] = match table {
             Table::Agents | Table::Process => &[],
-            Table::Counters => &[Column::DispatchId, Column::CounterValue],
+            Table::Counters => &[Column::DispatchId, Column::KernelName, Column::CounterValue],
+            Table::Kernels => &[Column::KernelName, Column::Start, Column::End],
+            Table::Calls => &[Column::Function, Column::Start, Column::End],
             _ => &[Column::Start, Column::End],
         };
         if let Some(&missing) = needed.iter().find(|&&column| !has(column)) {

@@ -260,14 +260,13 @@ fn read_rows(file: &mut File, processes: &mut Processes) -> Faults {
     faults
 }
 
-/// False for a blank row, and for the header of a second file that was appended.
+/// False for a row without a number: a blank one, a remark, or the header of an appended file.
 fn check_cells(rows: &Rows, layout: &Layout, least_cells: usize) -> Result<bool, Cause> {
     let columns = layout.shape.columns;
-    let is_heading =
-        |index: usize| rows.raw(index).trim_ascii() == layout.headings[index].as_bytes();
+    let has_number = (0..rows.len()).any(|index| rows.raw(index).iter().any(u8::is_ascii_digit));
     if rows.is_malformed {
         Err("a quote is out of place".to_owned())
-    } else if rows.is_blank() || (1..columns).all(is_heading) {
+    } else if rows.is_blank() || !(has_number || rows.is_unterminated()) {
         Ok(false)
     } else if rows.len() < least_cells
         || (columns..rows.len()).any(|index| !rows.raw(index).is_empty())
@@ -295,6 +294,10 @@ fn add_row(row: Row<'_>, processes: &mut Processes, faults: &mut Faults) -> Resu
             processes.agents.push(agent);
         }
         return Ok(());
+    }
+    // Such as a row of totals that a spreadsheet added.
+    if row.layout.index(Column::Kind).is_some() && !row.cell(Column::Kind).contains(&b'_') {
+        return Err(row.unreadable(Column::Kind, "a kind of event"));
     }
     let times = row.times()?;
     faults.is_rounded |= matches!(times, Times::Rounded);

@@ -5,7 +5,7 @@ mod tables;
 
 use std::path::Path;
 
-use super::{Importer, MOST_PROCESSES};
+use super::{Importer, MOST_PROCESSES, symbols};
 use crate::import::Error;
 use crate::import::builder::Skipped;
 use crate::import::input::Input;
@@ -161,7 +161,7 @@ impl Reader {
                     .map(|value| tables::add_code_object(importer, &value))
             }),
             "kernel_symbols" => {
-                stream.records(|cursor| tables::add_kernel_symbol(importer, cursor))
+                stream.records(|cursor| symbols::add_kernel_symbol(importer, cursor))
             }
             "strings" => self.strings.read(importer.trace(), stream),
             "rocscope" => self.read_additions(stream),

@@ -4,7 +4,8 @@ use rusqlite::Result;
 
 use super::Reader;
 use super::database::Tables;
-use crate::import::rocprofv3::{agent_of, number, small};
+use crate::import::json::Cursor;
+use crate::import::rocprofv3::{agent_of, number, small, symbols};
 use crate::trace::{
     AgentKind, Argument, CodeObject, CounterInfo, Detail, KernelLayout, KernelSymbol, Thread,
     Trace, demangle,
@@ -156,6 +157,7 @@ impl Reader<'_> {
     pub(super) fn read_symbols(&mut self) -> Result<()> {
         let columns = [
             "id",
+            "extdata",
             "code_object_id",
             "kernel_name",
             "display_name",
@@ -171,7 +173,15 @@ impl Reader<'_> {
         self.tables.each(
             "info_kernel_symbol",
             columns,
-            |[id, code_object, raw, shown, object, sizes @ ..]| {
+            |[id, whole, code_object, raw, shown, object, sizes @ ..]| {
+                // The columns have less than the whole symbol, and only the name that -M or -T made.
+                let read = symbols::add_kernel_symbol(
+                    &mut self.importer,
+                    &mut Cursor::new(whole.bytes(), 0),
+                );
+                if read.is_ok() && self.importer.kernels.contains_key(&id.u64()) {
+                    return;
+                }
                 let [
                     kernarg_segment_size,
                     kernarg_segment_alignment,
@@ -194,10 +204,7 @@ impl Reader<'_> {
                 };
                 let texts = &mut self.importer.trace().texts;
                 let name = texts.intern_bytes(raw.bytes());
-                // After -M the displayed name is the raw one.
-                let is_raw = shown.bytes().is_empty()
-                    || shown.bytes().starts_with(b"_Z")
-                    || shown.bytes().ends_with(b".kd");
+                let is_raw = shown.bytes().is_empty() || shown.bytes() == raw.bytes();
                 let displayed = texts.intern(&if is_raw {
                     demangle(&raw.string())
                 } else {
