@@ -5,8 +5,8 @@ use foldhash::HashMap;
 use super::kinds::Family;
 use crate::settings::Output;
 use crate::trace::{
-    AgentId, Collective, CounterId, CounterValue, Dispatch, Domain, GpuEvent, GraphLaunch,
-    HostEvent, HostId, Id, Stream, StreamId, SymbolId, Text, Thread, Trace,
+    AgentId, Collective, CounterId, CounterValue, Dispatch, GpuEvent, GraphLaunch, HostEvent,
+    HostId, Id, Stream, StreamId, SymbolId, Text, Thread, Trace,
 };
 
 pub struct View<'a> {
@@ -159,13 +159,10 @@ impl<'a> View<'a> {
                 arguments: Some(arguments),
             });
         }
-        let launch = trace
-            .origin(event)
-            .call
-            .filter(|_| self.has(Family::Rccl))?;
-        let enclosing = std::iter::successors(Some(launch), |&id| trace.host[id].parent);
-        // Bounded, so that deeply nested ranges cannot make an export quadratic.
-        let call = (enclosing.take(16)).find(|&id| trace.host[id].domain == Domain::Rccl)?;
+        if !self.has(Family::Rccl) {
+            return None;
+        }
+        let call = trace.rccl_call_behind(event)?;
         Some(RcclCall {
             function: trace.host[call].name,
             call: Some(call),

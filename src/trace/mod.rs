@@ -15,6 +15,7 @@ mod memory;
 mod pairing;
 mod process;
 mod ranges;
+mod rccl;
 mod select;
 mod table;
 mod text;

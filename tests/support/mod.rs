@@ -1,6 +1,7 @@
 //! Helpers for the integration tests. Include them with
 //! `#[path = "../support/mod.rs"] pub mod support;` (`pub`, as no area uses them all).
 
+pub mod programs;
 mod results;
 mod sandbox;
 
@@ -10,7 +11,7 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 pub use results::{Results, handle, number, triple};
-pub use sandbox::{Outcome, Route, Sandbox, run};
+pub use sandbox::{Outcome, Route, Sandbox, json_lines, run};
 
 /// Says that the calling test did not run. Written past the harness, which hides what passing
 /// tests print.

@@ -135,10 +135,13 @@ impl Sandbox {
 
     /// A file of one JSON value a line, such as the simulator's packet log.
     pub fn json_lines(&self, relative: &str) -> Vec<Value> {
-        let text = fs::read_to_string(self.path(relative)).unwrap();
-        let parse = |line| serde_json::from_str(line).unwrap();
-        text.lines().map(parse).collect()
+        json_lines(&fs::read_to_string(self.path(relative)).unwrap())
     }
+}
+
+pub fn json_lines(text: &str) -> Vec<Value> {
+    let parse = |line| serde_json::from_str(line).unwrap();
+    text.lines().map(parse).collect()
 }
 
 #[derive(Debug)]

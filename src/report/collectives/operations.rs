@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use crate::report::timeline::{Class, Classes};
 use crate::report::{is_counted, timed_work};
-use crate::trace::{Collective, Domain, GpuEvent, HostEvent, HostId, Id, Span, Text, Trace};
+use crate::trace::{Collective, GpuEvent, HostEvent, HostId, Span, Text, Trace};
 
 /// One rank's part in a collective.
 #[derive(Clone, Copy)]
@@ -41,7 +41,7 @@ pub fn find(trace: &Trace) -> (Vec<Operation>, bool) {
         return (operations, true);
     }
     let calls = trace.host.with_ids();
-    let calls = calls.filter(|(_, e)| is_counted(e) && is_transfer_call(trace, e));
+    let calls = calls.filter(|(_, e)| is_counted(e) && trace.is_rccl_transfer(e));
     let mut calls: Vec<_> = calls.map(|(id, _)| of_host_event(trace, id)).collect();
     if operations.is_empty() {
         return (calls, false);
@@ -64,20 +64,6 @@ fn is_point_to_point(name: &str) -> bool {
     matches!(plain_name(name).as_str(), "send" | "recv")
 }
 
-fn is_transfer_call(trace: &Trace, event: &HostEvent) -> bool {
-    const WORDS: [&str; 8] = [
-        "Reduce",
-        "Gather",
-        "Scatter",
-        "Broadcast",
-        "Bcast",
-        "AllToAll",
-        "Send",
-        "Recv",
-    ];
-    event.domain == Domain::Rccl && WORDS.iter().any(|w| trace.text(event.name).contains(w))
-}
-
 fn arguments(trace: &Trace, event: &HostEvent) -> Option<Collective> {
     trace.detail(event)?.collective
 }
@@ -90,32 +76,16 @@ fn responsible_call(trace: &Trace, event: &GpuEvent) -> Option<HostId> {
     let launch = trace.origin(event).call?;
     let chain = || std::iter::successors(Some(launch), |&id| trace.host[id].parent);
     let find = |test: &dyn Fn(&HostEvent) -> bool| chain().find(|&id| test(&trace.host[id]));
-    find(&|e| is_transfer_call(trace, e) || arguments(trace, e).is_some())
-        .or_else(|| find(&|e| trace.text(e.name) == "ncclGroupEnd"))
+    find(&|e| trace.is_rccl_transfer(e) || arguments(trace, e).is_some())
+        .or_else(|| find(&|e| trace.is_group_end(e)))
         .or_else(|| find(&|e| e.domain.is_range() && trace.text(e.name).starts_with("nccl:")))
-}
-
-/// The calls whose kernel `ncclGroupEnd` launches, the last first.
-fn grouped_calls(trace: &Trace, end: HostId) -> impl Iterator<Item = &HostEvent> {
-    let tid = trace.host[end].tid;
-    let earlier = (0..end.index()).rev().map(|i| &trace.host[HostId::new(i)]);
-    let mut depth = 1;
-    earlier
-        .filter(move |event| event.tid == tid && event.domain == Domain::Rccl)
-        .take_while(move |event| {
-            let name = trace.text(event.name);
-            depth += i32::from(name == "ncclGroupEnd") - i32::from(name == "ncclGroupStart");
-            // RCCL nests groups a few deep at most; more means that the starts were not traced.
-            (1..16).contains(&depth)
-        })
-        .filter(|event| is_transfer_call(trace, event))
 }
 
 fn of_host_event(trace: &Trace, id: HostId) -> Operation {
     let mut event = &trace.host[id];
     let mut group_bytes = None;
-    if trace.text(event.name) == "ncclGroupEnd" {
-        let calls: Vec<_> = grouped_calls(trace, id).collect();
+    if trace.is_group_end(event) {
+        let calls: Vec<_> = trace.grouped_calls(id).map(|id| &trace.host[id]).collect();
         let bytes = calls
             .iter()
             .filter_map(|e| Some(arguments(trace, e)?.bytes));

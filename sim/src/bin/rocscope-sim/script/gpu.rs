@@ -38,8 +38,9 @@ impl Session {
             }
             "free" => check(hipFree(self.find(Thing::Memory, words.word()?)?))?,
             "device" => {
-                self.device = words.number()?;
-                check(hipSetDevice(self.device))?;
+                let device = words.number()?;
+                check(hipSetDevice(device))?;
+                self.device = device;
             }
             "stream" => self.create_stream(words)?,
             "use" => self.stream = self.named_stream(words.word()?)?,

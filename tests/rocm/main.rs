@@ -1,0 +1,87 @@
+//! The checks that need a real ROCm. `docs/testing.md` says how to run them.
+
+mod bench;
+mod rocprofv3;
+#[path = "../support/mod.rs"]
+pub mod support;
+
+use bench::Bench;
+use support::programs::{check_complete, check_copies, check_graph, check_streams};
+use support::{Route, project_root};
+
+const WITH_ROCTX: &str =
+    "-isystem $ROCM/include -L$ROCM/lib -Wl,-rpath,$ROCM/lib -lrocprofiler-sdk-roctx";
+
+fn with_graph_program() -> Option<&'static Bench> {
+    let bench = Bench::get()?;
+    bench.compile("graph", &project_root().join("examples/graph.hip"), "");
+    Some(bench)
+}
+
+/// Compiles a program from `../shared` as `shared-NAME`.
+fn with_shared_program(name: &str) -> Option<&'static Bench> {
+    let bench = Bench::get()?;
+    let source = support::shared(&format!("rig/nullgpu/programs/{name}.hip"))?;
+    bench.compile(&format!("shared-{name}"), &source, WITH_ROCTX);
+    Some(bench)
+}
+
+#[test]
+fn the_graph_program_is_attributed_by_every_route() {
+    let Some(bench) = with_graph_program() else {
+        return;
+    };
+    for route in Route::ALL {
+        let run = bench.trace_by(route, &format!("graph-{route:?}"), "graph");
+        let results = run.results();
+        assert_eq!(run.outcome.stdout, "graph ok\n");
+        check_graph(&results);
+        run.check_against_packet_log(&results);
+    }
+}
+
+#[test]
+fn kernels_stay_linked_to_their_hip_calls_when_hsa_is_traced() {
+    let Some(bench) = with_graph_program() else {
+        return;
+    };
+    let results = bench.trace("graph-hsa", "--sys-trace", "graph").results();
+    assert!(!results.records("hsa_api").is_empty());
+    check_graph(&results);
+}
+
+#[test]
+fn every_launch_has_its_stream() {
+    let Some(bench) = Bench::get() else { return };
+    bench.compile(
+        "streams",
+        &project_root().join("tests/rocm/streams.hip"),
+        "",
+    );
+    let run = bench.trace("streams", "", "streams");
+    let results = run.results();
+    check_streams(&results);
+    check_complete(&results);
+    run.check_against_packet_log(&results);
+}
+
+#[test]
+fn the_shared_streams_program_runs_to_its_end_with_every_stream_right() {
+    let Some(bench) = with_shared_program("streams") else {
+        return;
+    };
+    let module = support::shared("rig/nullgpu/programs/module.hip").unwrap();
+    bench.compile("shared-streams.hsaco", &module, "--genco");
+    let run = bench.trace("shared-streams", "", "shared-streams");
+    assert!(
+        run.outcome.stdout.ends_with("streams ok\n"),
+        "{:#?}",
+        run.outcome
+    );
+
+    // After a cooperative launch, SDK 1.0 crashes at exit under any tool that traces kernels.
+    let results = run.results_whatever_the_status();
+    check_streams(&results);
+    check_copies(&results);
+    run.check_against_packet_log(&results);
+}
