@@ -25,12 +25,12 @@ pub struct Run {
 }
 
 impl Bench {
-    /// `None`, with a skip message, where there is no hipcc.
+    /// `None`, with a skip message, where there is no ROCm.
     pub fn get() -> Option<&'static Bench> {
         static BENCH: OnceLock<Option<Bench>> = OnceLock::new();
         let bench = BENCH.get_or_init(Bench::prepare).as_ref();
         if bench.is_none() {
-            support::skip("there is no hipcc; see docs/testing.md");
+            support::skip("it needs hipcc, rocprofiler-sdk and a GPU; see docs/testing.md");
         }
         bench
     }
@@ -43,16 +43,14 @@ impl Bench {
             compiled: Mutex::default(),
         };
         fs::create_dir_all(&bench.folder).unwrap();
-        let found = bench
-            .shell("probe", &format!("{} --version", hipcc()))
-            .outcome;
-        let was_asked_for = ["HIPCC", "ROCSCOPE_TEST_WRAPPER"]
-            .iter()
-            .any(|name| env::var_os(name).is_some());
-        if !found.status.success() && !was_asked_for {
+        // With a compiler or wrapper named, a missing ROCm is a failure.
+        let is_asked_for = ["HIPCC", "ROCSCOPE_TEST_WRAPPER"].map(env::var_os) != [None, None];
+        let probe = format!(
+            "command -v hipcc && test -e /dev/kfd && test -e {ROCM}/lib/librocprofiler-sdk.so"
+        );
+        if !is_asked_for && !bench.shell("probe", &probe).outcome.status.success() {
             return None;
         }
-        found.success();
         for file in [support::rocscope(), &support::library()] {
             bench.bring(file);
         }
