@@ -94,10 +94,7 @@ fn build_library(target_dir: &Path) -> PathBuf {
     }
     let profile = env::var(PROFILE).unwrap_or_else(|_| "tool".into());
     let target = env::var("TARGET").expect("cargo sets TARGET");
-    let manifest = match Path::new("sys").exists() {
-        true => "Cargo.toml".into(),
-        false => stage_packaged_crate(target_dir).expect("the target folder is writable"),
-    };
+    let manifest = nested_manifest(target_dir).expect("the target folder is writable");
     let status = Command::new(env::var_os("CARGO").expect("cargo sets CARGO"))
         .args(["rustc", "--package", "rocscope", "--lib"])
         .args(["--crate-type", "cdylib", "--no-default-features"])
@@ -119,9 +116,19 @@ fn build_library(target_dir: &Path) -> PathBuf {
 }
 
 /// A packaged crate takes `sys` from a registry, or from a patch that the nested cargo is not told
-/// of. So the library is built from a stand-in that names the very `sys` of this build, and whose
-/// lock file cargo is free to change. Returns its manifest.
-fn stage_packaged_crate(target_dir: &Path) -> io::Result<PathBuf> {
+/// of. So its library is built from a stand-in that names the very `sys` of this build, and whose
+/// lock file cargo is free to change.
+fn nested_manifest(target_dir: &Path) -> io::Result<PathBuf> {
+    let mut text = fs::read_to_string("Cargo.toml")?;
+    let sys = PathBuf::from(from_sys("SOURCE"));
+    let sys_folder = sys.file_name().unwrap_or_default().to_string_lossy();
+    if text
+        .lines()
+        .any(|line| line.contains("path") && line.contains(&*sys_folder))
+    {
+        return Ok("Cargo.toml".into());
+    }
+
     let staged = target_dir.join("crate");
     if staged.exists() {
         fs::remove_dir_all(&staged)?;
@@ -136,10 +143,12 @@ fn stage_packaged_crate(target_dir: &Path) -> io::Result<PathBuf> {
             symlink(entry.path(), staged.join(name))?;
         }
     }
-    symlink(from_sys("SOURCE"), staged.join("sys"))?;
-    let additions = "\n[workspace]\nexclude = [\"sys\"]\n\n\
-        [patch.crates-io]\nrocprofiler-sdk-sys = { path = \"sys\" }\n";
+    symlink(&sys, staged.join("sys"))?;
+    if !text.contains("[workspace]") {
+        text += "\n[workspace]\nexclude = [\"sys\"]\n";
+    }
+    text += "\n[patch.crates-io.rocprofiler-sdk-sys]\npath = \"sys\"\n";
     let manifest = staged.join("Cargo.toml");
-    fs::write(&manifest, fs::read_to_string("Cargo.toml")? + additions)?;
+    fs::write(&manifest, text)?;
     Ok(manifest)
 }

@@ -146,6 +146,9 @@ fn other_peoples_input_files_are_read() {
     let Some(folder) = support::shared("traces/counter-input") else {
         return;
     };
+    if std::path::Path::new("/dev/kfd").exists() {
+        return support::skip("a GPU would refuse the counters of other GPUs");
+    }
     let jobs = [
         ("course_counters.txt", 12),
         ("input2_input.txt", 2),
