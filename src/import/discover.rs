@@ -8,7 +8,6 @@ use foldhash::HashSet;
 use super::recognize::{Content, recognize};
 use super::runs::{self, Candidate};
 use super::{Error, Inputs, passes};
-use crate::trace::SourceFormat;
 
 /// How far below a folder its traces may lie.
 const FOLDER_DEPTH: usize = 8;
@@ -16,7 +15,7 @@ const FOLDER_DEPTH: usize = 8;
 /// Every process in `paths`, once. Of the runs in a folder, only the newest is taken.
 pub fn discover(paths: &[PathBuf]) -> Result<Inputs, Error> {
     let mut search = Search::default();
-    let mut found = search.paths(paths, |_| true)?;
+    let mut found = search.paths(paths)?;
     if found.is_empty() {
         let first = paths.first().map_or(Path::new("."), PathBuf::as_path);
         let nothing = || Error::new(first, "this folder holds no trace");
@@ -25,22 +24,6 @@ pub fn discover(paths: &[PathBuf]) -> Result<Inputs, Error> {
     let notes = &mut search.inputs.notes;
     found = runs::once_each(runs::gather_tables(found), notes);
     found = runs::newest_in_each_folder(found, paths, notes);
-    Ok(search.finish(found))
-}
-
-/// The spools of one run, if it left any.
-pub fn discover_run(paths: &[PathBuf], run_id: &str) -> Result<Inputs, Error> {
-    let mut search = Search::default();
-    let existing: Vec<PathBuf> = paths.iter().filter(|path| path.exists()).cloned().collect();
-    let is_spool = |path: &Path| {
-        path.extension()
-            .is_some_and(|extension| extension == "rocscope")
-    };
-    let mut found = search.paths(&existing, is_spool)?;
-    found.retain(|candidate| {
-        let process = &candidate.header.process;
-        process.format == SourceFormat::Spool && process.run_id.as_deref() == Some(run_id)
-    });
     Ok(search.finish(found))
 }
 
@@ -53,11 +36,7 @@ struct Search {
 }
 
 impl Search {
-    fn paths(
-        &mut self,
-        paths: &[PathBuf],
-        is_wanted: impl Fn(&Path) -> bool,
-    ) -> Result<Vec<Candidate>, Error> {
+    fn paths(&mut self, paths: &[PathBuf]) -> Result<Vec<Candidate>, Error> {
         let mut found = Vec::new();
         for (index, path) in paths.iter().enumerate() {
             let metadata = fs::metadata(path).map_err(|error| Error::new(path, error))?;
@@ -65,7 +44,7 @@ impl Search {
                 let mut files = Vec::new();
                 self.list(path, FOLDER_DEPTH, &mut files)
                     .map_err(|error| Error::new(path, error))?;
-                for file in files.iter().filter(|file| is_wanted(file)) {
+                for file in &files {
                     found.extend(self.file(file, Some(index))?);
                 }
             } else if metadata.is_file() {

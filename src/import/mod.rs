@@ -19,7 +19,7 @@ mod runs;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-pub use discover::{discover, discover_run};
+pub use discover::discover;
 
 use crate::trace::{Process, SourceFormat, Trace, load};
 
@@ -96,11 +96,7 @@ impl Source {
             SourceFormat::Rocpd => rocprofv3::rocpd::load(path)?,
         };
         for pass in &self.later_passes {
-            let mut later = pass.load()?.into_iter();
-            for (trace, later) in traces.iter_mut().zip(&mut later) {
-                passes::join(trace, &later, pass.path());
-            }
-            traces.extend(later);
+            passes::add(&mut traces, pass.load()?, pass.path());
         }
         Ok(traces)
     }

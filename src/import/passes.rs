@@ -4,12 +4,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Source;
 use crate::trace::{
     AgentId, CounterId, CounterValue, DeviceSample, Dispatch, DispatchCounters, Flags, GpuEvent,
-    Id, KernelSymbol, Loss, Origin, Span, Trace, Work,
+    Id, KernelSymbol, Loss, Origin, Span, Trace, Work, WorkId,
 };
 
 /// The folder that holds the passes, and the number of the `pmc_N` or `pass_N` that `file` is in.
@@ -50,9 +50,31 @@ pub fn group(sources: Vec<Source>) -> Vec<Source> {
     first_passes.collect()
 }
 
-/// Adds the counters of `later` to `trace`, whose events and times stay as they are.
-pub fn join(trace: &mut Trace, later: &Trace, later_path: &Path) {
+/// Adds the processes of a later pass. One that has no counters to give, or nothing to give them
+/// to, stays a trace of its own.
+pub fn add(traces: &mut Vec<Trace>, later: Vec<Trace>, later_path: &Path) {
     let pass = pass_of(later_path).map_or(0, |(_, number)| number);
+    let first_passes = traces.len();
+    for (index, mut later) in later.into_iter().enumerate() {
+        let has_counters =
+            !later.counters.dispatches.is_empty() || !later.counters.samples.is_empty();
+        match traces[..first_passes].get_mut(index) {
+            Some(trace) if has_counters && (!trace.gpu.is_empty() || later.gpu.is_empty()) => {
+                join(trace, &later, pass)
+            }
+            _ => {
+                later
+                    .verdict
+                    .notes
+                    .push(format!("this is pass {pass}, another run of the program"));
+                traces.push(later);
+            }
+        }
+    }
+}
+
+/// Adds the counters of `later` to `trace`, whose events and times stay as they are.
+fn join(trace: &mut Trace, later: &Trace, pass: u32) {
     let counters = adopt_counters(trace, later);
     let (matched, unmatched) = match_dispatches(trace, later);
     let mut values: BTreeMap<u64, Vec<CounterValue>> = BTreeMap::new();
@@ -65,9 +87,19 @@ pub fn join(trace: &mut Trace, later: &Trace, later_path: &Path) {
         .map(|event| event.dispatch_id)
         .max()
         .unwrap_or(0);
+    let mut works = HashMap::default();
     let strays = unmatched.iter().map(|&event| {
         last_id = last_id.saturating_add(1);
-        adopt_dispatch(trace, later, event, last_id);
+        let work = *works
+            .entry(event.work)
+            .or_insert_with(|| adopt_work(trace, later, later.work(event)));
+        let origin = trace.origins.add(Origin::default());
+        // Its times belong to another run of the program, so it gets none.
+        trace.gpu.push(GpuEvent {
+            dispatch_id: last_id,
+            flags: Flags::UNTIMED,
+            ..GpuEvent::new(work, origin, Span::default())
+        });
         (event.dispatch_id, last_id)
     });
     let pairs: Vec<(u64, u64)> = strays.chain(matched).collect();
@@ -78,7 +110,8 @@ pub fn join(trace: &mut Trace, later: &Trace, later_path: &Path) {
         let mut new = adopt_values(trace, later, &counters, &counted.values);
         let known = values.entry(id).or_default();
         // Values of one counter are summed as its instances, so a repeat must not join them.
-        new.retain(|value| known.iter().all(|known| known.counter != value.counter));
+        let repeats: HashSet<CounterId> = known.iter().map(|value| value.counter).collect();
+        new.retain(|value| !repeats.contains(&value.counter));
         known.extend(new);
     }
     let dispatches = values
@@ -204,9 +237,7 @@ fn same_agent(trace: &mut Trace, later: &Trace, agent: Option<AgentId>) -> Optio
     Some(same.unwrap_or_else(|| trace.agents.add(agent.clone())))
 }
 
-/// Its times belong to another run of the program, so it gets none.
-fn adopt_dispatch(trace: &mut Trace, later: &Trace, event: &GpuEvent, dispatch_id: u64) {
-    let work = later.work(event);
+fn adopt_work(trace: &mut Trace, later: &Trace, work: &Work) -> WorkId {
     let dispatch = work.dispatch.map(|dispatch| {
         let symbol = &later.symbols[dispatch.symbol];
         let name = trace.texts.intern(later.text(symbol.name));
@@ -233,13 +264,5 @@ fn adopt_dispatch(trace: &mut Trace, later: &Trace, event: &GpuEvent, dispatch_i
         dispatch,
         transfer: None,
     };
-    let (work, origin) = (
-        trace.works.intern(work),
-        trace.origins.add(Origin::default()),
-    );
-    trace.gpu.push(GpuEvent {
-        dispatch_id,
-        flags: Flags::UNTIMED,
-        ..GpuEvent::new(work, origin, Span::default())
-    });
+    trace.works.intern(work)
 }

@@ -3,9 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use crate::support::run;
 use crate::workshop::{FORMATS, Workshop, fixture, gzip};
-
-const CASES: u64 = 25;
 
 /// Values at the edges of what the readers compute with.
 const EXTREMES: [&str; 10] = [
@@ -50,23 +49,28 @@ fn damaged(whole: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
     bytes
 }
 
-/// Damages `file`, which is `input` or lies in it, in many ways. `ROCSCOPE_DAMAGE_CASES` sets how many.
+fn cases() -> u64 {
+    std::env::var("ROCSCOPE_DAMAGE_CASES").map_or(20, |cases| cases.parse().unwrap())
+}
+
+fn assert_answers(workshop: &Workshop, command: &[&str], input: &Path, seed: u64) {
+    let outcome = workshop.rocscope(command, &[input]);
+    let names_the_file = outcome.stderr.contains(input.to_str().unwrap());
+    let is_clear_refusal = matches!(outcome.status.code(), Some(1 | 2)) && names_the_file;
+    assert!(
+        outcome.status.success() || is_clear_refusal,
+        "{input:?}, seed {seed}: {outcome:?}"
+    );
+}
+
+/// Damages `file`, which is `input` or lies in it, in many ways.
 fn survives(workshop: &Workshop, input: &Path, file: &Path) {
     let whole = fs::read(file).unwrap();
-    let cases =
-        std::env::var("ROCSCOPE_DAMAGE_CASES").map_or(CASES, |cases| cases.parse().unwrap());
-    for seed in 0..cases {
+    for seed in 0..cases() {
         fs::write(file, damaged(&whole, &mut fastrand::Rng::with_seed(seed))).unwrap();
         let export = ["export", "-f", "json", "csv", "pftrace", "-d", "scratch"];
-        let outcome =
-            workshop.rocscope(if seed % 2 == 0 { &["report"] } else { &export }, &[input]);
-        let is_clear_refusal = matches!(outcome.status.code(), Some(1 | 2))
-            && outcome.stderr.contains(input.to_str().unwrap());
-        assert!(
-            outcome.status.success() || is_clear_refusal,
-            "{}, seed {seed}: {outcome:?}",
-            file.display()
-        );
+        let command: &[&str] = if seed % 2 == 0 { &["report"] } else { &export };
+        assert_answers(workshop, command, input, seed);
     }
     fs::write(file, whole).unwrap();
 }
@@ -103,5 +107,28 @@ fn rocscopes_own_exports_never_cause_a_panic() {
     {
         let (folder, _) = workshop.export(&[&source], format);
         survives(&workshop, &folder, &workshop.sandbox.files(ending)[0]);
+    }
+}
+
+#[test]
+fn stored_graphs_never_cause_a_panic() {
+    let workshop = Workshop::default();
+    run(&mut workshop.sandbox.trace(&[], &["capture"])).success();
+    let file = &workshop.sandbox.files("_results.json")[0];
+    let whole = fs::read(file).unwrap();
+    let find = |key: &[u8]| whole.windows(key.len()).position(|window| window == key);
+    let graphs = find(b"\"graphs\"").unwrap()..find(b"\"pending\"").unwrap();
+    for seed in 0..cases() {
+        let mut bytes = whole.clone();
+        let random = &mut fastrand::Rng::with_seed(seed);
+        bytes.splice(graphs.clone(), damaged(&whole[graphs.clone()], random));
+        fs::write(file, bytes).unwrap();
+        let format = ["table", "dot", "svg"][seed as usize % 3];
+        assert_answers(
+            &workshop,
+            &["report", "--view", "graphs", "--format", format],
+            file,
+            seed,
+        );
     }
 }

@@ -233,6 +233,16 @@ fn counter_passes_are_joined_by_kernel_and_occurrence() {
 }
 
 #[test]
+fn a_pass_without_counters_keeps_its_events() {
+    let workshop = Workshop::default();
+    workshop.write("in/pass_1/1_results.json", other_process(1, 0));
+    workshop.write("in/pass_2/2_results.json", other_process(2, 20_000));
+    let (tables, _) = import(&workshop, "in");
+    assert_eq!(tables.rows("kernel_trace").len(), 10);
+    assert!(tables.cells("process_info", "Details")[1].contains("this is pass 2"));
+}
+
+#[test]
 fn look_alikes_are_named_for_what_they_are() {
     let workshop = Workshop::default();
     let chrome = r#"{"otherData": {}, "traceEvents": [{"ph": "X", "name": "hipMalloc", "pid": 2, "ts": "1", "dur": "2"}]}"#;
