@@ -1,5 +1,9 @@
 //! A simulated HIP runtime, ROCTx and rocprofiler-sdk in one shared library, for tracing where
 //! there is no ROCm. Tools reach it only through the C ABI. See `README.md`.
+#![allow(
+    clippy::too_many_arguments,
+    reason = "the signatures are the C libraries'"
+)]
 
 mod api;
 mod gpu;

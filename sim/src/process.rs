@@ -114,7 +114,7 @@ impl Worker {
     pub fn wait(&self) {
         let done = std::sync::Arc::new(std::sync::Barrier::new(2));
         let reached = done.clone();
-        self.run(move || drop(reached.wait()));
+        self.run(move || _ = reached.wait());
         done.wait();
     }
 }

@@ -150,15 +150,7 @@ fn arguments(results: &Results, domain: &str, function: &str) -> Value {
     let call = calls
         .find(|call| results.operation(call) == function)
         .unwrap();
-    let listed = call["args"].as_array().unwrap().iter();
-    listed
-        .map(|argument| {
-            (
-                argument["name"].as_str().unwrap(),
-                argument["value"].clone(),
-            )
-        })
-        .collect()
+    Results::arguments(call)
 }
 
 #[test]

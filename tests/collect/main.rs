@@ -28,15 +28,6 @@ fn trace_with(variables: &[(&str, &str)], flags: &[&str], workload: &[&str]) -> 
     sandbox.results()
 }
 
-/// The block counts of the dispatches, by which scripts number their launches.
-fn launched(results: &Results) -> Vec<u64> {
-    results
-        .dispatches()
-        .into_iter()
-        .map(Results::blocks)
-        .collect()
-}
-
 /// The operations in `buffer_records.NAME`, by start time.
 fn operations<'a>(results: &'a Results, name: &str) -> Vec<&'a str> {
     let records = results.in_order(name).into_iter();

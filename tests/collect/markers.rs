@@ -65,17 +65,7 @@ fn threads_streams_and_devices_take_the_apps_names() {
 fn kernel_rename_uses_the_innermost_range() {
     let script = "launch; push outer; launch; push inner; launch; pop; launch; pop; launch";
     let results = trace(&["--kernel-trace", "--kernel-rename"], script);
-    // rocprofv3 keys the new names by the external correlation id.
-    let names = results.json["strings"]["correlation_id"]["external"]
-        .as_array()
-        .unwrap();
-    let renamed = |dispatch: &Value| {
-        let found = names
-            .iter()
-            .find(|name| name["key"] == dispatch["correlation_id"]["external"]);
-        found.and_then(|name| name["value"].as_str())
-    };
-    let renamed: Vec<_> = results.dispatches().into_iter().map(renamed).collect();
+    let renamed = results.new_kernel_names();
     assert_eq!(
         renamed,
         [None, Some("outer"), Some("inner"), Some("outer"), None]

@@ -1,6 +1,7 @@
 //! The checks that need a real ROCm. `docs/testing.md` says how to run them.
 
 mod bench;
+mod regions;
 mod rocprofv3;
 #[path = "../support/mod.rs"]
 pub mod support;

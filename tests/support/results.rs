@@ -86,6 +86,33 @@ impl Results {
         triple(&info["grid_size"])[0] / triple(&info["workgroup_size"])[0]
     }
 
+    /// The block counts of all dispatches.
+    pub fn launched(&self) -> Vec<u64> {
+        self.dispatches().into_iter().map(Self::blocks).collect()
+    }
+
+    /// What `--kernel-rename` made of each dispatch. rocprofv3 keys it by the external id.
+    pub fn new_kernel_names(&self) -> Vec<Option<&str>> {
+        let names = list(&self.json["strings"]["correlation_id"]["external"]);
+        let new_name = |dispatch: &Value| {
+            let id = &dispatch["correlation_id"]["external"];
+            let found = names.iter().find(|name| &name["key"] == id)?;
+            Some(text(&found["value"]))
+        };
+        self.dispatches().into_iter().map(new_name).collect()
+    }
+
+    /// A call's arguments, as an object of their values by name.
+    pub fn arguments(call: &Value) -> Value {
+        let entry = |argument: &Value| {
+            (
+                text(&argument["name"]).to_owned(),
+                argument["value"].clone(),
+            )
+        };
+        list(&call["args"]).iter().map(entry).collect()
+    }
+
     /// The record in `buffer_records.NAME` that shares the correlation id of a kernel or copy.
     pub fn call_of(&self, name: &str, work: &Value) -> Option<&Value> {
         let id = &work["correlation_id"]["internal"];

@@ -1,6 +1,6 @@
 //! The runtimes' exported functions. Each jumps through its dispatch table, where the SDK and
 //! tools may have put wrappers, to its body.
-#![allow(non_snake_case, clippy::too_many_arguments)]
+#![allow(non_snake_case)]
 
 pub mod arguments;
 mod pointers;

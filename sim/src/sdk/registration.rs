@@ -98,8 +98,9 @@ pub fn register(library: &Library) {
         };
         span.notify(operation, NONE, &Payload::of(data));
     }
+    let intercepts = lock(&INTERCEPTS).clone();
     for table in library.tables {
-        for (intercept, wanted, data) in lock(&INTERCEPTS).clone() {
+        for &(intercept, wanted, data) in &intercepts {
             if wanted & table.intercept != 0 {
                 intercept(
                     table.intercept,

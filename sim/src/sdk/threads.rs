@@ -24,7 +24,8 @@ pub fn exists(handle: u64) -> bool {
 /// Starts the thread on first use, which in a forked child comes again.
 pub fn worker(handle: u64) -> Worker {
     let notify = |moment: usize| {
-        for (notices, data) in lock(&NOTICES).clone() {
+        let listeners = lock(&NOTICES).clone();
+        for (notices, data) in listeners {
             if let Some(notice) = notices[moment] {
                 notice(abi::ROCPROFILER_LIBRARY, data);
             }
