@@ -137,6 +137,15 @@ fn a_run_without_the_tool_says_so_and_leaves_no_file() {
 }
 
 #[test]
+fn a_run_with_no_room_for_a_spool_does_not_blame_the_loading() {
+    let sandbox = Sandbox::new();
+    let mut shell = sandbox.command("sh");
+    shell.args(["-c", "ulimit -f 0; exec $0 run -- $1 graph 1"]);
+    let outcome = run(shell.arg(support::rocscope()).arg(simulator())).success();
+    assert_says(&outcome.stderr, "nothing was recorded: cannot write in");
+}
+
+#[test]
 fn a_rank_that_is_left_out_runs_untraced() {
     let sandbox = Sandbox::new();
     for (rank, is_traced) in [("0", false), ("2", true), ("8", true), ("9", false)] {

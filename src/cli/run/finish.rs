@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::env;
+use std::io::Write;
 use std::process::ExitStatus;
 use std::time::SystemTime;
 
@@ -138,6 +139,14 @@ fn explain_silence(job: &Job, injection: &Injection, status: ExitStatus) {
     if !layout.spool_root.exists() {
         return terminal::note(format_args!(
             "the trace is lost: {folder} was deleted while the app ran"
+        ));
+    }
+    let probe = tempfile::tempfile_in(&layout.spool_root)
+        .and_then(|mut file| file.write_all(&[0; 1 << 16]));
+    if let Err(error) = probe {
+        let cause = error.kind();
+        return terminal::note(format_args!(
+            "nothing was recorded: cannot write in {folder}: {cause}"
         ));
     }
     terminal::note("nothing was recorded: the tool was never loaded into the app. Likely causes:");
