@@ -23,7 +23,7 @@ macro_rules! surface {
         #[allow(unused_imports, reason = "that it resolves is the test")]
         use $counterpart as _;
     }};
-    ($($class:ident $gate:meta { $($name:ident = $counterpart:path,)* })*) => {
+    ($($class:ident [$gate:meta] { $($name:ident = $counterpart:path,)* })*) => {
         const NAMES: &[(&str, &str)] = &[$($((stringify!($name), stringify!($counterpart)),)*)*];
         $(#[cfg($gate)] const _: () = { $(surface!(@$class $counterpart);)* };)*
     };
@@ -69,7 +69,7 @@ fn a_name_that_is_spelt_differently_can_be_searched_for() {
 }
 
 surface! {
-    values all() {
+    values [all()] {
         compile_time_version = compile_time_version,
         get_version = version,
         get_timestamp = timestamp,
@@ -103,7 +103,7 @@ surface! {
         configure_device_counting_service = Setup::count_device::<OnDevice>,
         sample_device_counting_service = Context::sample_device,
     }
-    types all() {
+    types [all()] {
         status_t = Status,
         context_id = Context,
         buffer_id = Buffer,
@@ -164,7 +164,7 @@ surface! {
         dispatch_counting_record_cb = CounterResultsFn,
         client_detach_t = ClientDetach,
     }
-    types sdk_1_0 {
+    types [sdk_1_0] {
         counter_info_v1_t = CounterDetails,
         kfd_page_fault_record = KfdPageFaultRecord,
         kfd_page_migrate_record = KfdPageMigrateRecord,
@@ -178,15 +178,15 @@ surface! {
         kfd_page_migrate_operation_t = KfdPageMigrateOperation,
         kfd_queue_operation_t = KfdQueueOperation,
     }
-    types not(sdk_1_0) {
+    types [not(sdk_1_0)] {
         page_migration_record = PageMigrationRecord,
     }
-    types sdk_0_7 {
+    types [sdk_0_7] {
         stream_id = StreamId,
         hip_stream_data = HipStream,
         hip_stream_operation_t = HipStreamOperation,
     }
-    types sdk_0_6 {
+    types [sdk_0_6] {
         ompt_data_t = OmptEvent,
         ompt_operation_t = OmptOperation,
         ompt_thread_t = OmptThread,
@@ -197,7 +197,7 @@ surface! {
         nccl_result_t = NcclResult,
         memory_alloc_record = MemoryAllocationRecord,
     }
-    values all() {
+    values [all()] {
         STATUS_SUCCESS = Status::SUCCESS,
         STATUS_ERROR = Status::ERROR,
         STATUS_ERROR_BUFFER_BUSY = Status::ERROR_BUFFER_BUSY,
@@ -258,7 +258,7 @@ surface! {
         MARKER_CONTROL_API_ID_roctxProfilerPause = MarkerControlOperation::PROFILER_PAUSE,
         MARKER_CONTROL_API_ID_roctxProfilerResume = MarkerControlOperation::PROFILER_RESUME,
     }
-    values sdk_0_6 {
+    values [sdk_0_6] {
         OMPT_THREAD_INITIAL = OmptThread::INITIAL,
         OMPT_ID_NONE = OmptOperation::NONE,
         OMPT_ID_thread_begin = OmptOperation::THREAD_BEGIN,
@@ -320,21 +320,21 @@ surface! {
         BUFFER_TRACING_MEMORY_ALLOCATION = BufferKind::MEMORY_ALLOCATION,
         EXTERNAL_CORRELATION_REQUEST_MEMORY_ALLOCATION = RequestKind::MEMORY_ALLOCATION,
     }
-    values all(sdk_0_6, sdk_has_fp8) {
+    values [all(sdk_0_6, sdk_has_fp8)] {
         NCCL_FP8_E4M3 = NcclDataType::FP8_E4M3,
         NCCL_FP8_E5M2 = NcclDataType::FP8_E5M2,
     }
-    values sdk_0_7 {
+    values [sdk_0_7] {
         CALLBACK_TRACING_ROCJPEG_API = CallbackKind::ROCJPEG_API,
         CALLBACK_TRACING_HIP_STREAM = CallbackKind::HIP_STREAM,
         HIP_STREAM_CREATE = HipStreamOperation::CREATE,
         HIP_STREAM_DESTROY = HipStreamOperation::DESTROY,
         HIP_STREAM_SET = HipStreamOperation::SET,
     }
-    values not(sdk_1_0) {
+    values [not(sdk_1_0)] {
         BUFFER_TRACING_PAGE_MIGRATION = BufferKind::PAGE_MIGRATION,
     }
-    values sdk_1_0 {
+    values [sdk_1_0] {
         BUFFER_TRACING_KFD_PAGE_FAULT = BufferKind::KFD_PAGE_FAULT,
         BUFFER_TRACING_KFD_PAGE_MIGRATE = BufferKind::KFD_PAGE_MIGRATE,
         BUFFER_TRACING_KFD_QUEUE = BufferKind::KFD_QUEUE,
