@@ -71,7 +71,9 @@ impl ProcessVerdict {
         if paused > 0 {
             lines.push(format!("recording was paused for {}", time(paused)));
         }
-        lines.extend(self.verdict.notes.iter().cloned());
+        // The summary says that one along with the counters, for other tools' traces too.
+        let notes = self.verdict.notes.iter().filter(|note| *note != crate::trace::SERIALISED);
+        lines.extend(notes.cloned());
         lines
     }
 

@@ -5,6 +5,10 @@ use super::{AgentId, Table, Text};
 
 define_id!(CounterId);
 
+/// The verdict's note on a trace that has counters for its dispatches.
+pub const SERIALISED: &str = "counting ran each GPU's kernels one at a time, so gaps and overlaps \
+                              are not those of a normal run";
+
 #[derive(Debug, Default)]
 pub struct Counters {
     /// One for each name, whichever agents have it.

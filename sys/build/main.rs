@@ -20,7 +20,10 @@ fn main() {
 
     let generated = match env::var_os(BINDINGS).filter(|choice| !choice.is_empty()) {
         Some(choice) if choice == "portable" => None,
-        Some(file) => Some(PathBuf::from(file)),
+        Some(file) => {
+            println!("cargo::rerun-if-changed={}", file.display());
+            Some(PathBuf::from(file))
+        }
         #[cfg(feature = "bindgen")]
         None => generate::from_installed_headers(),
         #[cfg(not(feature = "bindgen"))]

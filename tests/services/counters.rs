@@ -155,7 +155,7 @@ fn mistakes_are_refused_in_one_line_before_the_app_starts() {
         ("--pmc SQ_WAVE", "has no counter SQ_WAVE (nearest: SQ_WAVES,"),
         ("--pmc grbm_count", "has no counter grbm_count (nearest: GRBM_COUNT,"),
         ("-i second.txt", "has no counter TCC_MIS (nearest: TCC_MISS,"),
-        ("--device-pmc SQ_WAVSE", "--device-pmc: gfx942 has no counter SQ_WAVSE (nearest: SQ_WAVES,"),
+        ("--device-pmc SQ_WAVSE", "--device-pmc: gfx-simulated has no counter SQ_WAVSE (nearest: SQ_WAVES,"),
         ("--pmc SQ_WAVES:device=2", "SQ_WAVES:device=2 names no GPU"),
         ("--device-pmc GPU_UTIL GRBM_CP_BUSY", "it can count `GPU_UTIL`, or `GRBM_CP_BUSY`"),
         ("-i groups.json", "pmc_groups: the hardware cannot count these at once"),

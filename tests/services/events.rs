@@ -63,12 +63,12 @@ fn driver_events(results: &Results) -> Vec<String> {
 }
 
 const DRIVER_EVENTS: [&str; 6] = [
-    "KFD_PAGE_FAULT_WRITE_FAULT_MIGRATED: - to GPU 0, 0x100000 to 0x0, 1000 ns, 0",
-    "KFD_PAGE_MIGRATE_PAGEFAULT_GPU: CPU to GPU 0, 0x100000 to 0x300000, 1000 ns, 0",
-    "KFD_QUEUE_EVICT_USERPTR: - to GPU 0, 0x0 to 0x0, 1000 ns, 0",
-    "KFD_EVENT_QUEUE_RESTORE_RESCHEDULED: - to GPU 0, 0x0 to 0x0, 0 ns, 0",
-    "KFD_EVENT_UNMAP_FROM_GPU_UNMAP_FROM_CPU: - to GPU 0, 0x100000 to 0x300000, 0 ns, 0",
-    "KFD_EVENT_DROPPED_EVENTS: - to -, 0x0 to 0x0, 0 ns, 7",
+    "ROCPROFILER_KFD_PAGE_FAULT_WRITE_FAULT_MIGRATED: - to GPU 0, 0x100000 to 0x0, 1000 ns, 0",
+    "ROCPROFILER_KFD_PAGE_MIGRATE_PAGEFAULT_GPU: CPU to GPU 0, 0x100000 to 0x300000, 1000 ns, 0",
+    "ROCPROFILER_KFD_QUEUE_EVICT_USERPTR: - to GPU 0, 0x0 to 0x0, 1000 ns, 0",
+    "ROCPROFILER_KFD_EVENT_QUEUE_RESTORE_RESCHEDULED: - to GPU 0, 0x0 to 0x0, 0 ns, 0",
+    "ROCPROFILER_KFD_EVENT_UNMAP_FROM_GPU_UNMAP_FROM_CPU: - to GPU 0, 0x100000 to 0x300000, 0 ns, 0",
+    "ROCPROFILER_KFD_EVENT_DROPPED_EVENTS: - to -, 0x0 to 0x0, 0 ns, 7",
 ];
 
 #[test]
@@ -141,7 +141,7 @@ fn each_runtime_reports_its_start_with_its_version() {
     let results = trace("--runtime-initialization-trace", "launch");
     let records = results.in_order("runtime_initialization");
     let starts: Vec<_> = records.iter().map(|record| (results.operation(record), argument(record, "version").unwrap())).collect();
-    assert_eq!(starts, [("HIP runtime", "70200"), ("HSA runtime", "11800")]);
+    assert_eq!(starts, [("RUNTIME_INITIALIZATION_HIP", "70200"), ("RUNTIME_INITIALIZATION_HSA", "11800")]);
 }
 
 #[test]

@@ -85,6 +85,8 @@ pub fn ask(sdk: &Path, question: &Question) -> Result<Reply> {
         .map(str::trim)
         .find(|line| !line.is_empty())
         .unwrap_or("it gave no reason");
+    // The SDK's log lines start with a time and a place in its source.
+    let said = said.split_once("] ").map_or(said, |(_, message)| message);
     let subject = match question.extra_definitions {
         Some(_) => "--extra-counters: the SDK could not use the definitions".into(),
         None => format!("{} failed", sdk.display()),

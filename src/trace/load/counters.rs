@@ -5,11 +5,8 @@ use foldhash::{HashMap, HashSet};
 use super::{Frame, Handled, Loader};
 use crate::record::{CounterDefinition, CounterInstance, DeviceCounts, DispatchCounts, Record};
 use crate::trace::{
-    CounterId, CounterInfo, CounterValue, DeviceSample, DispatchCounters, Text, escape_invalid,
+    CounterId, CounterInfo, CounterValue, DeviceSample, DispatchCounters, SERIALISED, Text, escape_invalid,
 };
-
-const SERIALISED: &str = "counting ran each GPU's kernels one at a time, so this trace says nothing \
-                          about overlap, and its gaps are longer than usual";
 
 #[derive(Default)]
 pub(super) struct CounterNames {
