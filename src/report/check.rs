@@ -72,7 +72,11 @@ impl ProcessVerdict {
             lines.push(format!("recording was paused for {}", time(paused)));
         }
         // The summary says that one along with the counters, for other tools' traces too.
-        let notes = self.verdict.notes.iter().filter(|note| *note != crate::trace::SERIALISED);
+        let notes = self
+            .verdict
+            .notes
+            .iter()
+            .filter(|note| *note != crate::trace::SERIALISED);
         lines.extend(notes.cloned());
         lines
     }

@@ -21,7 +21,9 @@ fn with_tool(sandbox: &Sandbox, tool: &str, script: &str) -> Command {
 /// The tool's own lines on stderr, less its name.
 fn said(outcome: &Outcome, tool: &str) -> Vec<String> {
     let lines = outcome.stderr.lines();
-    lines.filter_map(|line| Some(line.strip_prefix(tool)?.strip_prefix(": ")?.to_owned())).collect()
+    lines
+        .filter_map(|line| Some(line.strip_prefix(tool)?.strip_prefix(": ")?.to_owned()))
+        .collect()
 }
 
 fn probe(part: &str, sdk: &str, script: &str) -> Vec<String> {
@@ -35,7 +37,10 @@ fn probe(part: &str, sdk: &str, script: &str) -> Vec<String> {
 #[track_caller]
 fn assert_has(lines: &[String], wanted: &[&str]) {
     for line in wanted {
-        assert!(lines.iter().any(|said| said == line), "no `{line}` in {lines:#?}");
+        assert!(
+            lines.iter().any(|said| said == line),
+            "no `{line}` in {lines:#?}"
+        );
     }
 }
 
@@ -43,22 +48,37 @@ fn assert_has(lines: &[String], wanted: &[&str]) {
 fn the_callback_example_counts_each_kernel_once_by_any_route() {
     let script = "launch 3 kernel=_Z1av ns=2000; launch 2 kernel=_Z1bv ns=5000; sync";
     let sandbox = Sandbox::new();
-    for routes in [&["ROCP_TOOL_LIBRARIES"][..], &["LD_PRELOAD"], &["ROCP_TOOL_LIBRARIES", "LD_PRELOAD"]] {
+    for routes in [
+        &["ROCP_TOOL_LIBRARIES"][..],
+        &["LD_PRELOAD"],
+        &["ROCP_TOOL_LIBRARIES", "LD_PRELOAD"],
+    ] {
         let mut command = sandbox.simulate(&["script", script]);
         command.envs(routes.iter().map(|route| (route, example("count_kernels"))));
         let lines = said(&run(&mut command).success(), "count_kernels");
-        assert_eq!(lines, ["3 runs, 6000 ns, _Z1av.kd", "2 runs, 10000 ns, _Z1bv.kd"], "{routes:?}");
+        assert_eq!(
+            lines,
+            ["3 runs, 6000 ns, _Z1av.kd", "2 runs, 10000 ns, _Z1bv.kd"],
+            "{routes:?}"
+        );
     }
 }
 
 #[test]
 fn the_buffer_example_joins_kernels_to_their_counters() {
     let sandbox = Sandbox::new();
-    let mut command = with_tool(&sandbox, "count_waves", "launch blocks=2; launch 200 blocks=5; sync");
+    let mut command = with_tool(
+        &sandbox,
+        "count_waves",
+        "launch blocks=2; launch 200 blocks=5; sync",
+    );
     let lines = said(&run(&mut command).success(), "count_waves");
     // Four instances, each reading 1000 × blocks + 40 + its position.
     assert_eq!(lines[0], "dispatch 1: 128 work-items, 8166 waves, 10000 ns");
-    assert_eq!(lines[200], "dispatch 201: 320 work-items, 20166 waves, 10000 ns");
+    assert_eq!(
+        lines[200],
+        "dispatch 201: 320 work-items, 20166 waves, 10000 ns"
+    );
     assert_eq!(lines.len(), 201);
 }
 
@@ -66,7 +86,10 @@ fn the_buffer_example_joins_kernels_to_their_counters() {
 fn contexts_names_and_errors() {
     for (sdk, graph_service) in [("1.0", "None"), ("1.3", "Some(CallbackKind(22))")] {
         let lines = probe("basics", sdk, "call hipGetDevice");
-        assert!(lines[1].starts_with(&format!("version {sdk}.")), "{lines:?}");
+        assert!(
+            lines[1].starts_with(&format!("version {sdk}.")),
+            "{lines:?}"
+        );
         let expected = [
             "library librocscope_sim.so",
             &format!("graph service {graph_service}"),
@@ -82,7 +105,8 @@ fn contexts_names_and_errors() {
 
 #[test]
 fn callback_payloads_are_decoded() {
-    let script = "malloc a 64; mark m; push p; pop; name device d; stream s; launch; graph g; instantiate g";
+    let script =
+        "malloc a 64; mark m; push p; pop; name device d; stream s; launch; graph g; instantiate g";
     let expected = [
         r#"hipMalloc["ptr", "size"] gave Some(0), kept 42"#,
         r#"Mark("m")"#,
@@ -93,7 +117,10 @@ fn callback_payloads_are_decoded() {
         r#"host symbol "_Z4workPi""#,
     ];
     assert_has(&probe("callbacks", "1.0", script), &expected);
-    assert_has(&probe("callbacks", "1.3", script), &[&expected[..], &["instantiated 1"]].concat());
+    assert_has(
+        &probe("callbacks", "1.3", script),
+        &[&expected[..], &["instantiated 1"]].concat(),
+    );
 }
 
 #[test]
@@ -114,13 +141,23 @@ fn buffer_records_are_decoded_whatever_their_length() {
 
 #[test]
 fn counters_are_described_and_limited() {
-    assert_has(&probe("counters", "1.0", "launch"), &["SQ_WAVES in SQ, [2, 2]", "too many true"]);
+    assert_has(
+        &probe("counters", "1.0", "launch"),
+        &["SQ_WAVES in SQ, [2, 2]", "too many true"],
+    );
 }
 
 #[test]
 fn a_panic_stops_the_tool_and_spares_the_program() {
     let lines = probe("panic", "1.0", "mark first; mark second");
-    assert_eq!(lines[1..], [r#"Mark("first")"#, "stopped after a panic: a bug", "finalized"]);
+    assert_eq!(
+        lines[1..],
+        [
+            r#"Mark("first")"#,
+            "stopped after a panic: a bug",
+            "finalized"
+        ]
+    );
 }
 
 #[test]
@@ -131,13 +168,21 @@ fn a_tool_can_end_early() {
 
 #[test]
 fn a_failed_start_is_reported() {
-    assert_has(&probe("nonsense", "1.0", "launch"), &["cannot start: no part nonsense"]);
+    assert_has(
+        &probe("nonsense", "1.0", "launch"),
+        &["cannot start: no part nonsense"],
+    );
 }
 
 #[test]
 fn a_tool_that_declines_is_never_started() {
     let sandbox = Sandbox::new();
-    assert_eq!(run(&mut with_tool(&sandbox, "probe", "launch; sync")).success().stderr, "");
+    assert_eq!(
+        run(&mut with_tool(&sandbox, "probe", "launch; sync"))
+            .success()
+            .stderr,
+        ""
+    );
 }
 
 #[test]
@@ -146,5 +191,8 @@ fn another_abi_gets_one_line_of_advice_and_the_program_runs() {
         panic!("expected one line");
     };
     assert!(line.starts_with("the program runs untraced: "), "{line}");
-    assert!(line.contains("0.6.0") && line.contains("cargo build"), "{line}");
+    assert!(
+        line.contains("0.6.0") && line.contains("cargo build"),
+        "{line}"
+    );
 }

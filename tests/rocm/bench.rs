@@ -114,7 +114,7 @@ impl Bench {
     }
 
     /// Runs a script through the wrapper, in a fresh subfolder.
-    fn shell(&self, name: &str, script: &str) -> Run {
+    pub fn shell(&self, name: &str, script: &str) -> Run {
         let folder = self.folder.join(format!("run-{name}"));
         _ = fs::remove_dir_all(&folder);
         fs::create_dir(&folder).unwrap();

@@ -2,6 +2,7 @@
 
 mod bench;
 mod regions;
+mod counters;
 mod rocprofv3;
 #[path = "../support/mod.rs"]
 pub mod support;

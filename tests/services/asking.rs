@@ -30,9 +30,16 @@ fn rocm(sandbox: &Sandbox, root: &str) -> PathBuf {
 fn agents_are_listed_with_what_hip_sees() {
     let sandbox = Sandbox::new();
     let mut command = about_simulator(&sandbox, "list agents --format csv");
-    let text = run(command.env("ROCSCOPE_SIM_GPUS", "3").env("HIP_VISIBLE_DEVICES", "2")).success().stdout;
+    let text = run(command
+        .env("ROCSCOPE_SIM_GPUS", "3")
+        .env("HIP_VISIBLE_DEVICES", "2"))
+    .success()
+    .stdout;
     let rows: Vec<Vec<_>> = text.lines().map(|line| line.split(',').collect()).collect();
-    let summary: Vec<_> = rows.iter().map(|row| [row[0], row[1], row[3], row[6]].join(" ")).collect();
+    let summary: Vec<_> = rows
+        .iter()
+        .map(|row| [row[0], row[1], row[3], row[6]].join(" "))
+        .collect();
     let expected = [
         "node gpu product visible_to_hip",
         "0  Simulated CPU ",
@@ -48,24 +55,51 @@ fn counters_are_listed_once_for_each_architecture_with_the_users_own() {
     let sandbox = Sandbox::new();
     fs::write(sandbox.path("mine.yaml"), crate::counters::DEFINITIONS).unwrap();
     std::os::unix::fs::symlink(simulated_sdk(), rocm(&sandbox, "rocm")).unwrap();
-    let text = run(&mut sandbox.rocscope(&words("list counters --format json --rocm-root rocm -E mine.yaml"))).success().stdout;
+    let text = run(&mut sandbox.rocscope(&words(
+        "list counters --format json --rocm-root rocm -E mine.yaml",
+    )))
+    .success()
+    .stdout;
     let listed: Value = serde_json::from_str(&text).unwrap();
-    let [architecture] = list(&listed["architectures"]) else { panic!("{listed}") };
+    let [architecture] = list(&listed["architectures"]) else {
+        panic!("{listed}")
+    };
     assert_eq!(architecture["gpus"], json!([0, 1]));
     let counters = list(&architecture["counters"]);
     assert_eq!(counters.len(), 20 + 6 + 1);
-    let named = |name| counters.iter().find(|counter| counter["name"] == name).unwrap();
+    let named = |name| {
+        counters
+            .iter()
+            .find(|counter| counter["name"] == name)
+            .unwrap()
+    };
     assert_eq!(named("TCC_HIT")["block"], "TCC");
-    assert_eq!(named("TCC_HIT")["dimensions"], json!([["DIMENSION_XCC", 2], ["DIMENSION_INSTANCE", 3]]));
-    assert_eq!(named("MINE")["expression"], "reduce(GRBM_COUNT,sum)+reduce(TA_TA_BUSY,sum)");
+    assert_eq!(
+        named("TCC_HIT")["dimensions"],
+        json!([["DIMENSION_XCC", 2], ["DIMENSION_INSTANCE", 3]])
+    );
+    assert_eq!(
+        named("MINE")["expression"],
+        "reduce(GRBM_COUNT,sum)+reduce(TA_TA_BUSY,sum)"
+    );
 }
 
 #[test]
 fn list_avail_prints_the_counters_and_runs_nothing() {
     let sandbox = Sandbox::new();
-    let text = run(about_simulator(&sandbox, "run -L").args(["script", "print ran"])).success().stdout;
-    assert_eq!(text, run(&mut about_simulator(&sandbox, "list counters")).success().stdout);
-    assert!(text.contains("TCC_HIT  XCC[2] INSTANCE[3]") && text.contains("= reduce(TCC_HIT,sum)"), "{text}");
+    let text = run(about_simulator(&sandbox, "run -L").args(["script", "print ran"]))
+        .success()
+        .stdout;
+    assert_eq!(
+        text,
+        run(&mut about_simulator(&sandbox, "list counters"))
+            .success()
+            .stdout
+    );
+    assert!(
+        text.contains("TCC_HIT  XCC[2] INSTANCE[3]") && text.contains("= reduce(TCC_HIT,sum)"),
+        "{text}"
+    );
     assert_eq!(sandbox.files(""), [] as [PathBuf; 0]);
 }
 
@@ -73,7 +107,10 @@ fn list_avail_prints_the_counters_and_runs_nothing() {
 fn listing_under_another_abi_says_how_to_rebuild() {
     let sandbox = Sandbox::new();
     let outcome = run(about_simulator(&sandbox, "list agents").env("ROCSCOPE_SIM_SDK", "0.6"));
-    assert!(!outcome.status.success() && outcome.stderr.contains("cargo build"), "{outcome:?}");
+    assert!(
+        !outcome.status.success() && outcome.stderr.contains("cargo build"),
+        "{outcome:?}"
+    );
 }
 
 /// The doctor fails, with a problem of this subject, and a fix on the next line.
@@ -81,7 +118,9 @@ fn listing_under_another_abi_says_how_to_rebuild() {
 fn assert_problem(outcome: &Outcome, subject: &str, text: &str, fix: &str) {
     let lines: Vec<_> = outcome.stdout.lines().collect();
     let is_it = |pair: &[&str]| {
-        words(pair[0])[..2] == ["PROBLEM", subject] && pair[0].contains(text) && pair[1].contains(fix)
+        words(pair[0])[..2] == ["PROBLEM", subject]
+            && pair[0].contains(text)
+            && pair[1].contains(fix)
     };
     assert!(lines.windows(2).any(is_it), "{outcome:#?}");
     assert_eq!(outcome.status.code(), Some(1));
@@ -90,8 +129,15 @@ fn assert_problem(outcome: &Outcome, subject: &str, text: &str, fix: &str) {
 #[test]
 fn the_doctor_passes_a_sound_installation() {
     let sandbox = Sandbox::new();
-    let text = run(&mut about_simulator(&sandbox, "doctor -d new/folder")).success().stdout;
-    for part in ["librocscope_sim.so (the app's own)", "SDK 1.0.0 suits", "HIP sees 2", "new/folder is on "] {
+    let text = run(&mut about_simulator(&sandbox, "doctor -d new/folder"))
+        .success()
+        .stdout;
+    for part in [
+        "librocscope_sim.so (the app's own)",
+        "SDK 1.0.0 suits",
+        "HIP sees 2",
+        "new/folder is on ",
+    ] {
         assert!(text.contains(part), "no `{part}` in\n{text}");
     }
     assert!(!sandbox.path("new").exists());
@@ -101,14 +147,39 @@ fn the_doctor_passes_a_sound_installation() {
 fn the_doctor_gives_each_problem_its_fix() {
     let sandbox = Sandbox::new();
     let doctor = |args| about_simulator(&sandbox, args);
-    assert_problem(&run(doctor("doctor").env("ROCSCOPE_SIM_SDK", "0.6")), "ABI", "0.6.0", "cargo build");
+    assert_problem(
+        &run(doctor("doctor").env("ROCSCOPE_SIM_SDK", "0.6")),
+        "ABI",
+        "0.6.0",
+        "cargo build",
+    );
     let switch = "ROCPROFILER_REGISTER_ENABLED";
-    assert_problem(&run(doctor("doctor").env(switch, "0")), "tool", "is off", "unset");
+    assert_problem(
+        &run(doctor("doctor").env(switch, "0")),
+        "tool",
+        "is off",
+        "unset",
+    );
 
     fs::write(sandbox.path("file"), "").unwrap();
-    assert_problem(&run(&mut doctor("doctor -d file/out")), "output", "cannot write", "-d");
-    assert_problem(&run(&mut doctor("doctor --spool-dir file")), "spools", "cannot write", "--spool-dir");
-    assert_problem(&run(&mut doctor("doctor --rocm-root nowhere")), "SDK", "nowhere/lib", "--rocm-root");
+    assert_problem(
+        &run(&mut doctor("doctor -d file/out")),
+        "output",
+        "cannot write",
+        "-d",
+    );
+    assert_problem(
+        &run(&mut doctor("doctor --spool-dir file")),
+        "spools",
+        "cannot write",
+        "--spool-dir",
+    );
+    assert_problem(
+        &run(&mut doctor("doctor --rocm-root nowhere")),
+        "SDK",
+        "nowhere/lib",
+        "--rocm-root",
+    );
 
     let broken = rocm(&sandbox, "broken");
     fs::write(&broken, "not a library").unwrap();
@@ -121,11 +192,20 @@ fn the_doctor_finds_a_second_sdk_in_a_python_wheel() {
     let sandbox = Sandbox::new();
     let system = rocm(&sandbox, "system");
     std::os::unix::fs::symlink(simulated_sdk(), &system).unwrap();
-    fs::write(rocm(&sandbox, "venv/lib/python3.12/site-packages/torch"), "").unwrap();
+    fs::write(
+        rocm(&sandbox, "venv/lib/python3.12/site-packages/torch"),
+        "",
+    )
+    .unwrap();
     fs::create_dir(sandbox.path("venv/bin")).unwrap();
     fs::copy("/bin/true", sandbox.path("venv/bin/python")).unwrap();
 
     let mut command = sandbox.rocscope(&words("doctor -- venv/bin/python"));
     let outcome = run(command.env("ROCPROFILER_REGISTER_LIBRARY", system));
-    assert_problem(&outcome, "SDK", "torch/lib/librocprofiler-sdk.so", "unset ROCPROFILER_REGISTER_LIBRARY");
+    assert_problem(
+        &outcome,
+        "SDK",
+        "torch/lib/librocprofiler-sdk.so",
+        "unset ROCPROFILER_REGISTER_LIBRARY",
+    );
 }

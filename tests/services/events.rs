@@ -10,7 +10,9 @@ fn duration(record: &Value) -> u64 {
 }
 
 fn argument<'a>(record: &'a Value, name: &str) -> Option<&'a str> {
-    let found = list(&record["args"]).iter().find(|argument| argument["name"] == name);
+    let found = list(&record["args"])
+        .iter()
+        .find(|argument| argument["name"] == name);
     found?["value"].as_str()
 }
 
@@ -18,11 +20,18 @@ fn argument<'a>(record: &'a Value, name: &str) -> Option<&'a str> {
 fn allocations_have_their_size_agent_and_call() {
     for sdk in SDKS {
         let script = "malloc a 1000; device 1; malloc b 2000; free a";
-        let results = trace_on(sdk, "--memory-allocation-trace --hip-trace --hsa-trace", script);
+        let results = trace_on(
+            sdk,
+            "--memory-allocation-trace --hip-trace --hsa-trace",
+            script,
+        );
         let records = results.in_order("memory_allocation");
         let describe = |record: &&Value| {
             let call = results.operation(results.call_of("hip_api", record).unwrap());
-            let (operation, agent) = (results.operation(record), agent_name(&results, &record["agent_id"]));
+            let (operation, agent) = (
+                results.operation(record),
+                agent_name(&results, &record["agent_id"]),
+            );
             format!("{operation} {} {agent} {call}", record["allocation_size"])
         };
         let expected = [
@@ -45,7 +54,10 @@ fn scratch_has_its_size_queue_and_flags() {
         };
         assert_eq!(results.operation(allocation), "SCRATCH_MEMORY_ALLOC");
         assert_eq!(results.operation(release), "SCRATCH_MEMORY_FREE");
-        assert_eq!([&allocation["allocation_size"], &allocation["flags"]], [65536, 1]);
+        assert_eq!(
+            [&allocation["allocation_size"], &allocation["flags"]],
+            [65536, 1]
+        );
         assert_eq!(handle(&allocation["queue_id"]), 1);
         assert_eq!(agent_name(&results, &allocation["agent_id"]), "GPU 1");
         assert!(duration(allocation) > 0);
@@ -57,7 +69,10 @@ fn driver_events(results: &Results) -> Vec<String> {
         let [from, to] = ["src_agent_id", "agent_id"].map(|key| agent_name(results, &record[key]));
         let [first, end] = ["start_address", "end_address"].map(|key| number(&record[key]));
         let (operation, time) = (results.operation(record), duration(record));
-        format!("{operation}: {from} to {to}, {first:#x} to {end:#x}, {time} ns, {}", record["count"])
+        format!(
+            "{operation}: {from} to {to}, {first:#x} to {end:#x}, {time} ns, {}",
+            record["count"]
+        )
     };
     results.records("kfd").iter().map(describe).collect()
 }
@@ -84,8 +99,12 @@ fn the_drivers_events_have_their_values_and_dropped_ones_are_a_loss() {
 
 #[test]
 fn each_driver_flag_records_its_own_events() {
-    let flags: [(&str, &[usize]); 4] =
-        [("page-migration", &[1]), ("page-mapping", &[0, 4]), ("queue", &[2, 3]), ("dropped-events", &[5])];
+    let flags: [(&str, &[usize]); 4] = [
+        ("page-migration", &[1]),
+        ("page-mapping", &[0, 4]),
+        ("queue", &[2, 3]),
+        ("dropped-events", &[5]),
+    ];
     for (flag, wanted) in flags {
         let results = trace(&format!("--kfd-{flag}-trace"), "kfd");
         let wanted: Vec<_> = wanted.iter().map(|&index| DRIVER_EVENTS[index]).collect();
@@ -103,7 +122,11 @@ fn the_drivers_events_survive_a_kill() {
 #[test]
 fn a_forked_child_does_not_repeat_its_parents_driver_events() {
     let sandbox = Sandbox::new();
-    run(&mut sandbox.trace(&["--kfd-trace"], &["script", "kfd; fork; exit 0; end; join"])).success();
+    run(&mut sandbox.trace(
+        &["--kfd-trace"],
+        &["script", "kfd; fork; exit 0; end; join"],
+    ))
+    .success();
     assert_eq!(driver_events(&sandbox.results()), DRIVER_EVENTS);
 }
 
@@ -116,7 +139,12 @@ fn openmp_events_have_their_threads_nesting_and_details() {
             let is_it = |record: &&Value| results.operation(record).ends_with(name);
             records.iter().copied().filter(is_it).collect()
         };
-        let details = |name, key| named(name).into_iter().map(|record| argument(record, key).unwrap()).collect::<Vec<_>>();
+        let details = |name, key| {
+            named(name)
+                .into_iter()
+                .map(|record| argument(record, key).unwrap())
+                .collect::<Vec<_>>()
+        };
         assert_eq!(details("thread_begin", "thread_type"), ["1", "2", "2"]);
         assert_eq!(details("parallel_begin", "requested_parallelism"), ["3"]);
         assert_eq!(details("work", "count"), ["100"; 3]);
@@ -129,9 +157,18 @@ fn openmp_events_have_their_threads_nesting_and_details() {
                 && number(&inner["end_timestamp"]) <= number(&outer["end_timestamp"])
         };
         for work in named("work") {
-            assert_eq!(named("implicit_task").iter().filter(|task| encloses(task, work)).count(), 1);
+            assert_eq!(
+                named("implicit_task")
+                    .iter()
+                    .filter(|task| encloses(task, work))
+                    .count(),
+                1
+            );
         }
-        assert!(encloses(named("target_emi")[0], named("target_submit_emi")[0]));
+        assert!(encloses(
+            named("target_emi")[0],
+            named("target_submit_emi")[0]
+        ));
         assert_eq!(results.json["rocscope"]["verdict"]["unfinished"], 0);
     }
 }
@@ -140,15 +177,35 @@ fn openmp_events_have_their_threads_nesting_and_details() {
 fn each_runtime_reports_its_start_with_its_version() {
     let results = trace("--runtime-initialization-trace", "launch");
     let records = results.in_order("runtime_initialization");
-    let starts: Vec<_> = records.iter().map(|record| (results.operation(record), argument(record, "version").unwrap())).collect();
-    assert_eq!(starts, [("RUNTIME_INITIALIZATION_HIP", "70200"), ("RUNTIME_INITIALIZATION_HSA", "11800")]);
+    let starts: Vec<_> = records
+        .iter()
+        .map(|record| {
+            (
+                results.operation(record),
+                argument(record, "version").unwrap(),
+            )
+        })
+        .collect();
+    assert_eq!(
+        starts,
+        [
+            ("RUNTIME_INITIALIZATION_HIP", "70200"),
+            ("RUNTIME_INITIALIZATION_HSA", "11800")
+        ]
+    );
 }
 
 #[test]
 fn nothing_is_recorded_while_paused_or_unasked() {
     let everything = "malloc a 8; scratch 8; kfd; openmp 1";
-    let paused = trace("--sys-trace", &format!("launch; pause; {everything}; resume"));
-    for results in [paused, trace("--kernel-trace", &format!("launch; {everything}"))] {
+    let paused = trace(
+        "--sys-trace",
+        &format!("launch; pause; {everything}; resume"),
+    );
+    for results in [
+        paused,
+        trace("--kernel-trace", &format!("launch; {everything}")),
+    ] {
         for kind in ["memory_allocation", "scratch_memory", "kfd", "ompt"] {
             assert_eq!(results.records(kind), [] as [Value; 0], "{kind}");
         }
@@ -158,12 +215,18 @@ fn nothing_is_recorded_while_paused_or_unasked() {
 #[test]
 fn the_sdks_times_are_put_on_the_traces_clock() {
     let sandbox = Sandbox::new();
-    let mut command = sandbox.trace(&["--runtime-trace"], &["script", "push all; malloc a 8; kfd; sleep 5; pop"]);
+    let mut command = sandbox.trace(
+        &["--runtime-trace"],
+        &["script", "push all; malloc a 8; kfd; sleep 5; pop"],
+    );
     run(command.env("ROCSCOPE_SIM_CLOCK_OFFSET_NS", "3600000000000")).success();
     let results = sandbox.results();
     let range = &results.records("marker_api")[0];
     for kind in ["memory_allocation", "kfd"] {
         let time = number(&results.records(kind)[0]["start_timestamp"]);
-        assert!(time.abs_diff(number(&range["start_timestamp"])) < 600_000_000_000, "{kind}");
+        assert!(
+            time.abs_diff(number(&range["start_timestamp"])) < 600_000_000_000,
+            "{kind}"
+        );
     }
 }

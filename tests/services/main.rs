@@ -20,7 +20,10 @@ fn words(flags: &str) -> Vec<&str> {
 
 fn trace_on(sdk: &str, flags: &str, script: &str) -> Results {
     let sandbox = Sandbox::new();
-    run(sandbox.trace(&words(flags), &["script", script]).env("ROCSCOPE_SIM_SDK", sdk)).success();
+    run(sandbox
+        .trace(&words(flags), &["script", script])
+        .env("ROCSCOPE_SIM_SDK", sdk))
+    .success();
     sandbox.results()
 }
 
@@ -34,7 +37,10 @@ fn list(value: &Value) -> &[Value] {
 
 /// `CPU`, or `GPU` and its index; `-` for none.
 fn agent_name(results: &Results, id: &Value) -> String {
-    match list(&results.json["agents"]).iter().find(|agent| &agent["id"] == id) {
+    match list(&results.json["agents"])
+        .iter()
+        .find(|agent| &agent["id"] == id)
+    {
         Some(agent) if agent["type"] == 1 => "CPU".into(),
         Some(agent) => format!("GPU {}", agent["gpu_index"]),
         None => "-".into(),

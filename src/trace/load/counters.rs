@@ -5,7 +5,8 @@ use foldhash::{HashMap, HashSet};
 use super::{Frame, Handled, Loader};
 use crate::record::{CounterDefinition, CounterInstance, DeviceCounts, DispatchCounts, Record};
 use crate::trace::{
-    CounterId, CounterInfo, CounterValue, DeviceSample, DispatchCounters, SERIALISED, Text, escape_invalid,
+    CounterId, CounterInfo, CounterValue, DeviceSample, DispatchCounters, SERIALISED, Text,
+    escape_invalid,
 };
 
 #[derive(Default)]
