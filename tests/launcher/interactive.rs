@@ -41,10 +41,8 @@ impl Interactive {
     pub fn signal(&self, signal: i32, whole_group: bool) {
         let pid = self.process.id() as i32;
         // SAFETY: no pointers are involved, and the pid is that of our unreaped child.
-        assert_eq!(
-            unsafe { libc::kill(if whole_group { -pid } else { pid }, signal) },
-            0
-        );
+        let result = unsafe { libc::kill(if whole_group { -pid } else { pid }, signal) };
+        assert_eq!(result, 0);
     }
 
     pub fn wait(&mut self) -> ExitStatus {
