@@ -100,20 +100,21 @@ impl Store {
         // Measured first and written last, so that no event is in the file before its names.
         let events = self.unflushed(Class::Events);
         let definitions = self.unflushed(Class::Definitions);
-        if events.is_empty() && definitions.is_empty() && !self.log.status_is_unwritten() {
-            return Ok(());
+        if self.log.buffered && !(events.is_empty() && definitions.is_empty()) {
+            self.log.fd = self.file.reach()?;
         }
-        self.log.fd = self.file.reach()?;
         let slots = (definitions.into_iter().chain(events))
             .try_for_each(|(index, len)| self.flush_slot(index, len));
-        self.log.write_status()?;
-        slots
+        slots.and(self.flush_status())
     }
 
     /// Writes the header alone, where that is still possible.
     pub fn flush_status(&mut self) -> Result<(), Loss> {
-        self.log.fd = self.file.reach()?;
-        Ok(self.log.write_status()?)
+        if self.log.status_is_unwritten() {
+            self.log.fd = self.file.reach()?;
+            self.log.write_status()?;
+        }
+        Ok(())
     }
 
     fn take(&mut self, capacity: usize) -> Result<Slot, Loss> {

@@ -4,7 +4,6 @@
 pub mod support;
 
 mod arguments;
-mod interactive;
 mod job_files;
 mod jobs;
 mod library;
@@ -17,10 +16,9 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use interactive::Interactive;
-use support::{Results, Sandbox, run, simulator};
+use support::{Interactive, Results, Sandbox, assert_says, run, simulator, wait_until};
 
 type Variables = BTreeMap<String, String>;
 
@@ -63,11 +61,6 @@ fn refusal(sandbox: &Sandbox, launcher: &mut Command, status: i32) -> String {
     outcome.stderr
 }
 
-#[track_caller]
-fn assert_says(text: &str, expected: &str) {
-    assert!(text.contains(expected), "{expected:?} is not in {text:?}");
-}
-
 /// Writes an executable file, and the folders above it.
 fn plant(sandbox: &Sandbox, relative: &str, contents: impl AsRef<[u8]>) -> PathBuf {
     let path = sandbox.path(relative);
@@ -75,14 +68,4 @@ fn plant(sandbox: &Sandbox, relative: &str, contents: impl AsRef<[u8]>) -> PathB
     fs::write(&path, contents).unwrap();
     fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
     path
-}
-
-/// Fails only on a hang.
-#[track_caller]
-fn wait_until(mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !condition() {
-        assert!(Instant::now() < deadline, "waited a minute in vain");
-        std::thread::sleep(Duration::from_millis(10));
-    }
 }

@@ -1,6 +1,7 @@
 //! Helpers for the integration tests. Include them with
 //! `#[path = "../support/mod.rs"] pub mod support;` (`pub`, as no area uses them all).
 
+mod interactive;
 pub mod programs;
 mod results;
 mod sandbox;
@@ -9,7 +10,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
+pub use interactive::Interactive;
 pub use results::{Results, handle, number, triple};
 pub use sandbox::{Outcome, Route, Sandbox, json_lines, run};
 
@@ -68,4 +71,19 @@ pub fn cargo_build(args: &[&str]) -> &'static Path {
         .args(args))
     .success();
     folder
+}
+
+#[track_caller]
+pub fn assert_says(text: &str, expected: &str) {
+    assert!(text.contains(expected), "{expected:?} is not in {text:?}");
+}
+
+/// Fails only on a hang.
+#[track_caller]
+pub fn wait_until(mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !condition() {
+        assert!(Instant::now() < deadline, "waited a minute in vain");
+        std::thread::sleep(Duration::from_millis(10));
+    }
 }

@@ -189,9 +189,11 @@ impl Loader {
             add("the spool lacks its description of the process", None, None);
         }
 
+        // Nothing says whose chunk was there, or from when.
+        let any_time = Some(Span { start, end });
         let on_opening = reader.damage().iter();
         let mut damage: Vec<Loss> = on_opening
-            .map(|d| damage_at(d.offset, d.cause, None))
+            .map(|d| damage_at(d.offset, d.cause, any_time))
             .collect();
         damage.append(&mut self.unreadable.damage);
         if damage.len() > DAMAGE_LISTED {

@@ -13,10 +13,14 @@ pub struct Interactive {
 impl Interactive {
     /// Returns once the job has printed a line.
     pub fn start(command: &mut Command) -> Self {
+        Self::start_with_stderr(command, Stdio::null())
+    }
+
+    pub fn start_with_stderr(command: &mut Command, stderr: impl Into<Stdio>) -> Self {
         let streams = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::null());
+            .stderr(stderr);
         let mut process = streams.spawn().unwrap();
         let mut output = BufReader::new(process.stdout.take().unwrap()).lines();
         Self {
@@ -29,6 +33,11 @@ impl Interactive {
 
     pub fn line(&mut self) -> String {
         self.output.next().unwrap().unwrap()
+    }
+
+    /// Reads until the job's output is closed.
+    pub fn remaining_lines(&mut self) -> Vec<String> {
+        self.output.by_ref().map(Result::unwrap).collect()
     }
 
     /// Sends a line, and waits for one.
@@ -46,6 +55,7 @@ impl Interactive {
     }
 
     pub fn wait(&mut self) -> ExitStatus {
+        super::wait_until(|| self.process.try_wait().unwrap().is_some());
         self.process.wait().unwrap()
     }
 

@@ -1,0 +1,100 @@
+//! The tool shares the process, and costs it no more as the trace grows.
+
+use super::*;
+
+#[test]
+fn an_app_with_no_gpu_work_ends_well_under_the_registration_lock() {
+    let sandbox = Sandbox::new();
+    let mut job = Interactive::start(&mut trace(&sandbox, &[], "call hipGetDevice; print done"));
+    assert!(job.wait().success());
+    assert_eq!(verdict(&sandbox)["dispatches"], 0);
+    assert_complete(&sandbox);
+}
+
+#[test]
+fn another_tool_in_the_process_sees_the_same_kernels() {
+    let other =
+        support::cargo_build(&["--example", "count_kernels"]).join("examples/libcount_kernels.so");
+    let ours = support::library();
+    // The SDK ignores what follows the last colon.
+    let end = PathBuf::new();
+    for order in [[&other, &ours, &end], [&ours, &other, &end]] {
+        let sandbox = Sandbox::new();
+        let mut command = sandbox.trace_by(Route::ToolLibraries, &["script", "launch 7; sync"]);
+        command.env("ROCP_TOOL_LIBRARIES", std::env::join_paths(order).unwrap());
+        assert_says(&run(&mut command).success().stderr, "count_kernels: 7 runs");
+        assert_eq!(sandbox.results().dispatches().len(), 7);
+    }
+}
+
+#[test]
+fn the_tool_binds_to_the_sdk_that_the_app_brought() {
+    let sandbox = Sandbox::new();
+    let sdk = simulator().with_file_name("librocscope_sim.so");
+    let (own, system) = (
+        sandbox.path("librocscope_sim.so"),
+        sandbox.path("librocprofiler-sdk.so"),
+    );
+    fs::copy(&sdk, &own).unwrap();
+    fs::copy(&sdk, &system).unwrap();
+    // Copied by another process: a descriptor of ours could leak into a fork and keep it busy.
+    run(sandbox.command("cp").arg(simulator()).arg(".")).success();
+    let mut command = sandbox.rocscope(&["run", "-d", "out", "--", "./rocscope-sim", "script"]);
+    run(command
+        .arg("launch 7")
+        .env("LD_LIBRARY_PATH", sandbox.root()))
+    .success();
+    let verdict = verdict(&sandbox);
+    assert_eq!(verdict["dispatches"], 7);
+    assert_eq!(verdict["libraries"], json!([own.canonicalize().unwrap()]));
+}
+
+#[test]
+fn thousands_of_short_lived_threads_cost_little() {
+    let sandbox = Sandbox::new();
+    run(&mut trace(
+        &sandbox,
+        &[],
+        "repeat 500; threads 4; mark {t}:{i}; end; end",
+    ))
+    .success();
+    let threads = numbers_by_thread(&labels(&sandbox.results()));
+    assert_eq!(
+        threads,
+        (1..=4)
+            .map(|thread| (thread, Vec::from_iter(1..=500)))
+            .collect()
+    );
+    assert!(spool(&sandbox).metadata().unwrap().len() < 1 << 20);
+}
+
+/// A tenth of the ranges, and then the rest.
+fn eight_threads(storage: &str, ranges: u64) {
+    let sandbox = Sandbox::new();
+    let storm = |each| format!("threads 8; repeat {each}; push storm; pop; end; barrier; end");
+    let tenth = ranges / 80;
+    let script = format!(
+        "{}; print {{pid}}; read; {}; print done; read",
+        storm(tenth),
+        storm(9 * tenth)
+    );
+    let mut job = Interactive::start(&mut trace(&sandbox, &[storage, "-f", "none"], &script));
+    let memory = peak_memory(&job);
+    job.step();
+    assert!(peak_memory(&job) < memory + (1 << 20));
+    job.finish();
+    assert_eq!(count_ranges(&sandbox, "storm"), ranges);
+}
+
+#[test]
+fn eight_threads_lose_nothing_and_memory_stays_flat() {
+    eight_threads(MAPPED, 240_000);
+    eight_threads(BUFFERED, 240_000);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn eight_threads_and_ten_million_ranges() {
+    eight_threads(MAPPED, 10_000_000);
+    eight_threads(BUFFERED, 10_000_000);
+}

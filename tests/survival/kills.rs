@@ -1,0 +1,78 @@
+//! SIGKILL at a random moment loses nothing that the app had been told was recorded.
+
+use std::time::Duration;
+
+use super::*;
+
+const THREADS: u64 = 4;
+
+#[test]
+fn random_kills_keep_every_acknowledged_event_once() {
+    (0..8).for_each(kill_once);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn two_hundred_random_kills() {
+    (0..200).for_each(kill_once);
+}
+
+/// Each thread numbers its marks and kernels, and prints the number once both calls have returned.
+/// The marks are long, so that many kills land while a chunk is being sealed.
+fn kill_once(seed: u64) {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let sandbox = Sandbox::new();
+    let padding = "x".repeat(4000);
+    let script = format!(
+        "print {{pid}}; threads {THREADS}; stream own; repeat 1000000; mark {{t}}:{{i}}:{padding}; \
+         launch stream=own blocks={{i}} block={{t}} ns=100; print {{t}}:{{i}}; end; end"
+    );
+    let mut command = trace(&sandbox, &["-f", "none"], &script);
+    let mut job = Interactive::start(command.process_group(0));
+    let mut lines: Vec<_> = (0..random.usize(1..300)).map(|_| job.line()).collect();
+    std::thread::sleep(Duration::from_micros(random.u64(..5000)));
+    match random.bool() {
+        true => job.signal(libc::SIGKILL, true),
+        false => signal_app(&job, libc::SIGKILL),
+    }
+    lines.extend(job.remaining_lines());
+    assert_eq!(job.wait().signal(), Some(libc::SIGKILL));
+
+    let results = export(&sandbox);
+    assert_eq!(
+        results.json["rocscope"]["verdict"]["lost"],
+        json!([]),
+        "seed {seed}"
+    );
+    let marks = numbers_by_thread(&labels(&results));
+    let pending = results.json["rocscope"]["pending"]
+        .as_array()
+        .into_iter()
+        .flatten();
+    let kernels: Vec<_> = (results.dispatches().into_iter().chain(pending))
+        .inspect(|kernel| assert_eq!(results.kernel_name(kernel), KERNEL))
+        .map(|kernel| {
+            let thread = &kernel["dispatch_info"]["workgroup_size"]["x"];
+            format!("{thread}:{}", Results::blocks(kernel))
+        })
+        .collect();
+    let by_thread =
+        |lines: &[String]| numbers_by_thread(&Vec::from_iter(lines.iter().map(|l| &**l)));
+    let kernels = by_thread(&kernels);
+
+    for (thread, acknowledged) in by_thread(&lines) {
+        let count = acknowledged.len();
+        for recorded in [&marks[&thread], &kernels[&thread]] {
+            // One more may have been recorded and not yet acknowledged.
+            assert_eq!(
+                recorded.get(..count),
+                Some(&acknowledged[..]),
+                "seed {seed}"
+            );
+            assert!(
+                [&[][..], &[count as u64 + 1]].contains(&&recorded[count..]),
+                "seed {seed}"
+            );
+        }
+    }
+}
