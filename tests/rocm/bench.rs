@@ -95,6 +95,10 @@ impl Bench {
         self.shell(name, &format!("{search} {injection} {output} ../{program}"))
     }
 
+    pub fn untraced(&self, name: &str, program: &str) -> Outcome {
+        self.shell(name, &format!("../{program}")).outcome
+    }
+
     /// `rocscope run`, which must find the SDK with no search path.
     pub fn trace(&self, name: &str, flags: &str, program: &str) -> Run {
         let launch = format!("../rocscope run -d . -o trace {flags} -- ../{program}");

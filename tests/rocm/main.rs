@@ -1,8 +1,8 @@
 //! The checks that need a real ROCm. `docs/testing.md` says how to run them.
 
 mod bench;
-mod regions;
 mod counters;
+mod regions;
 mod rocprofv3;
 #[path = "../support/mod.rs"]
 pub mod support;
@@ -86,4 +86,28 @@ fn the_shared_streams_program_runs_to_its_end_with_every_stream_right() {
     check_streams(&results);
     check_copies(&results);
     run.check_against_packet_log(&results);
+}
+
+#[test]
+fn every_death_keeps_the_kernels_and_the_status() {
+    let Some(bench) = Bench::get() else { return };
+    bench.compile("deaths", &project_root().join("tests/rocm/deaths.hip"), "");
+    for death in ["kill", "term", "segv", "abort", "_exit", "exec"] {
+        let program = format!("deaths {death}");
+        let untraced = bench.untraced(&format!("untraced-{death}"), &program);
+        let run = bench.trace(&format!("death-{death}"), "", &program);
+        assert!(
+            !matches!(untraced.status.code(), Some(0 | 100 | 101)),
+            "{untraced:#?}"
+        );
+        assert_eq!(run.outcome.status, untraced.status, "{death}");
+        let results = run.results_whatever_the_status();
+        let kernels = results.enqueued_kernels();
+        assert_eq!(kernels.len(), 1000, "{death}");
+        assert!(
+            kernels
+                .iter()
+                .all(|kernel| results.kernel_name(kernel) == "_Z10last_wordsv")
+        );
+    }
 }

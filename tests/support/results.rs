@@ -44,6 +44,13 @@ impl Results {
         records
     }
 
+    /// The dispatches, then the kernels whose completion had not been reported.
+    pub fn enqueued_kernels(&self) -> Vec<&Value> {
+        let pending = list(&self.json["rocscope"]["pending"]).iter();
+        let pending = pending.filter(|work| work["dispatch_info"].is_object());
+        self.dispatches().into_iter().chain(pending).collect()
+    }
+
     /// A record's kind, such as `KERNEL_DISPATCH`.
     pub fn kind(&self, record: &Value) -> &str {
         text(&self.kind_entry(record)["kind"])

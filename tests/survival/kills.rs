@@ -45,11 +45,7 @@ fn kill_once(seed: u64) {
         "seed {seed}"
     );
     let marks = numbers_by_thread(&labels(&results));
-    let pending = results.json["rocscope"]["pending"]
-        .as_array()
-        .into_iter()
-        .flatten();
-    let kernels: Vec<_> = (results.dispatches().into_iter().chain(pending))
+    let kernels: Vec<_> = (results.enqueued_kernels().into_iter())
         .inspect(|kernel| assert_eq!(results.kernel_name(kernel), KERNEL))
         .map(|kernel| {
             let thread = &kernel["dispatch_info"]["workgroup_size"]["x"];
