@@ -4,6 +4,16 @@ use foldhash::HashSet;
 
 use super::{Domain, GpuEvent, HostEvent, HostId, Text, Trace};
 
+/// An app that never pops its ranges nests them without end; the outer ones are then let go.
+const DEEPEST_NESTING: usize = 256;
+
+impl Trace {
+    /// An event and those that enclose it on its thread, innermost first.
+    pub fn outward_from(&self, event: Option<HostId>) -> impl Iterator<Item = HostId> + Clone {
+        std::iter::successors(event, |&id| self.host[id].parent).take(DEEPEST_NESTING)
+    }
+}
+
 /// Finds the ranges around an event: those of its own thread, and those that reach across threads.
 pub struct RangeIndex<'a> {
     trace: &'a Trace,
@@ -38,7 +48,7 @@ impl<'a> RangeIndex<'a> {
     /// The ranges that were open when `event` began, each once.
     pub fn around(&self, event: &HostEvent) -> impl Iterator<Item = HostId> {
         let trace = self.trace;
-        let own = std::iter::successors(event.parent, |&id| trace.host[id].parent).filter(|&id| {
+        let own = trace.outward_from(event.parent).filter(|&id| {
             let parent = &trace.host[id];
             parent.domain.is_range() && !is_process_wide(trace, parent)
         });

@@ -153,7 +153,7 @@ impl<'a> Filter<'a> {
                 kept.graph_launches[launch.index()] = true;
             }
             let Some(call) = origin.call else { continue };
-            let chain = std::iter::successors(Some(call), |&id| trace.host[id].parent);
+            let chain = trace.outward_from(Some(call));
             for id in chain.chain(self.index.around(&trace.host[call])) {
                 kept.host[id.index()].get_or_insert(Flags::CONTEXT);
             }

@@ -73,9 +73,8 @@ fn responsible_call(trace: &Trace, event: &GpuEvent) -> Option<HostId> {
     if trace.origin(event).graph_launch.is_some() {
         return None;
     }
-    let launch = trace.origin(event).call?;
-    let chain = || std::iter::successors(Some(launch), |&id| trace.host[id].parent);
-    let find = |test: &dyn Fn(&HostEvent) -> bool| chain().find(|&id| test(&trace.host[id]));
+    let chain = trace.outward_from(trace.origin(event).call);
+    let find = |test: &dyn Fn(&HostEvent) -> bool| chain.clone().find(|&id| test(&trace.host[id]));
     find(&|e| trace.is_rccl_transfer(e) || arguments(trace, e).is_some())
         .or_else(|| find(&|e| trace.is_group_end(e)))
         .or_else(|| find(&|e| e.domain.is_range() && trace.text(e.name).starts_with("nccl:")))
