@@ -102,8 +102,8 @@ impl ProcessVerdict {
         let recorded = counted(self.verdict.counts.dispatches, "dispatch", "dispatches");
         page.line(match self.verdict.kernels_launched {
             Some(launched) => format!(
-                "  {recorded} recorded; kernels launched: {}",
-                count(launched)
+                "  {} launched; {recorded} recorded, with any of HIP's own copy and fill kernels",
+                counted(launched, "kernel", "kernels")
             ),
             None => format!("  {recorded} recorded"),
         });

@@ -240,7 +240,7 @@ impl Answer for LaunchesAnswer {
         let measures = [
             ("the call", self.all.cpu_duration),
             (
-                "delay, from the call's end to the GPU's start",
+                "delay, from its end to the GPU's start",
                 self.all.launch_delay,
             ),
             ("on the GPU", self.all.gpu_duration),

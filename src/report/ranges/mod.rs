@@ -144,7 +144,7 @@ pub fn digest(trace: &Trace, top: Option<usize>) -> Digest {
         }
     }
 
-    let mut slowest: BTreeMap<(usize, &str), Largest<(Text, u64, u64)>> = BTreeMap::new();
+    let mut slowest = BTreeMap::new();
     let mut record = |label, start, measure, ns| {
         for times in places.both(label) {
             let of_measure = if measure == "host" {

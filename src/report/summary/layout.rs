@@ -21,6 +21,7 @@ impl SummaryAnswer {
     /// What the launcher prints after a run: no more than what ran, and whether it is all there.
     pub fn brief(&self) -> Page {
         let mut page = Page::default();
+        page.heading(format!("rocscope: {}", self.title()));
         self.verdict.summarize(&mut page);
         self.describe_counts(&mut page);
         self.describe_work(&mut page);
