@@ -7,11 +7,13 @@ pub mod support;
 mod damage;
 mod deaths;
 mod file_systems;
+mod fuzz;
 mod guest;
 mod kills;
 mod processes;
 mod ring;
 mod verdicts;
+mod version_1;
 
 use std::fs;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
