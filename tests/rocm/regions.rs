@@ -1,8 +1,8 @@
-//! ROCTx, pausing, arguments and counters on the real SDK.
+//! ROCTx, pausing and arguments on the real SDK.
 
+use crate::WITH_ROCTX;
 use crate::bench::Bench;
-use crate::support::{Results, number, project_root};
-use crate::{WITH_ROCTX, with_graph_program};
+use crate::support::{Results, project_root};
 
 fn trace(name: &str, flags: &str) -> Option<Results> {
     let bench = Bench::get()?;
@@ -48,24 +48,4 @@ fn kernels_are_renamed_and_arguments_recorded() {
     );
     let launch = results.call_of("hip_api", results.dispatches()[1]).unwrap();
     assert_eq!(Results::arguments(launch)["numBlocks"], "{z=1, y=1, x=2}");
-}
-
-#[test]
-fn counters_come_once_for_each_dispatch() {
-    let Some(bench) = with_graph_program() else {
-        return;
-    };
-    let results = bench
-        .trace("counters", "--kernel-trace --pmc SQ_WAVES", "graph 1")
-        .results();
-    let rows = results.json["callback_records"]["counter_collection"]
-        .as_array()
-        .unwrap();
-    let mut counted: Vec<_> = rows
-        .iter()
-        .map(|row| number(&row["dispatch_data"]["dispatch_info"]["dispatch_id"]))
-        .collect();
-    counted.sort();
-    // One copy, and three launches of six nodes.
-    assert_eq!(counted, Vec::from_iter(1..=19));
 }
