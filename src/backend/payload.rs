@@ -250,8 +250,8 @@ impl CallbackRecord {
             agent: AgentId(data.agent_id.handle),
             queue: QueueId(data.queue_id.handle),
             flags: data.flags,
-            // SAFETY: this is the member that the end of an allocation fills.
             bytes: if allocated {
+                // SAFETY: this is the member that the end of an allocation fills.
                 unsafe { data.args.alloc_end.size as u64 }
             } else {
                 0

@@ -100,8 +100,8 @@ impl CallbackRecord {
                 _ => { (data.rocp_agent, data.__bindgen_anon_1) }
             };
             let storage_type = StorageType(data.storage_type);
-            let file = (storage_type == StorageType::FILE).then(|| storage.__bindgen_anon_1);
-            let memory = (storage_type == StorageType::MEMORY).then(|| storage.__bindgen_anon_2);
+            let file = (storage_type == StorageType::FILE).then_some(storage.__bindgen_anon_1);
+            let memory = (storage_type == StorageType::MEMORY).then_some(storage.__bindgen_anon_2);
             Some(CodeObject {
                 id: data.code_object_id,
                 agent: AgentId(agent.handle),
@@ -165,8 +165,10 @@ impl CallbackRecord {
     ///
     /// `T` is the payload type of `operation`.
     unsafe fn announcement<T: Copy>(&self, operation: CodeObjectOperation) -> Option<T> {
+        if self.operation() != operation.0 {
+            return None;
+        }
         // SAFETY: the caller's promise.
-        (self.operation() == operation.0)
-            .then(|| unsafe { self.payload(CallbackKind::CODE_OBJECT) })?
+        unsafe { self.payload(CallbackKind::CODE_OBJECT) }
     }
 }

@@ -9,7 +9,6 @@ use clap::builder::{PossibleValuesParser, ValueParser};
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, ArgAction, ArgMatches, ValueHint};
 
-use super::text_file;
 use crate::settings::definitions::{self, Form, Section, Setting, UNSUPPORTED};
 use crate::settings::{Problem, Settings, syntax};
 
@@ -137,7 +136,10 @@ impl Given {
                         .clone()
                         .unwrap_or(format!("--{}", self.setting.flag))
                 };
-                Ok(text_file::read(Path::new(&last), LONGEST_VARIABLE).with_context(context)?)
+                Ok(
+                    super::ask::read_definitions(Path::new(&last), LONGEST_VARIABLE)
+                        .with_context(context)?,
+                )
             }
             Form::Counters => self.counter_groups().map(|groups| {
                 let lines = groups

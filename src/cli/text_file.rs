@@ -35,3 +35,24 @@ pub fn read(path: &Path, limit: u64) -> Result<String> {
         .replace("\r\n", "\n")
         .replace('\r', "\n"))
 }
+
+/// YAML forbids indenting with tabs, but people do, at whatever width their editor shows.
+pub fn yaml_without_tabs(text: &str) -> String {
+    let expanded = |tab_width| {
+        let with_blanks = |line: &str| {
+            let (indent, rest) =
+                line.split_at(line.len() - line.trim_start_matches([' ', '\t']).len());
+            indent.replace('\t', &" ".repeat(tab_width)) + rest + "\n"
+        };
+        text.lines().map(with_blanks).collect::<String>()
+    };
+    if !text.contains('\t') {
+        return text.into();
+    }
+    let parses = |yaml: &String| serde_saphyr::from_str::<serde::de::IgnoredAny>(yaml).is_ok();
+    [2, 4, 8]
+        .into_iter()
+        .map(expanded)
+        .find(parses)
+        .unwrap_or_else(|| expanded(2))
+}

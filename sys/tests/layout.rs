@@ -148,7 +148,9 @@ fn measure(
 
 fn report(message: &str) {
     // Past the harness, which hides what passing tests print.
-    writeln!(io::stderr(), "{message}").unwrap();
+    io::stderr()
+        .write_all(format!("{message}\n").as_bytes())
+        .unwrap();
 }
 
 #[test]

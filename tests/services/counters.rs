@@ -175,6 +175,7 @@ pub const DEFINITIONS: &str = "rocprofiler-sdk:
 fn extra_counters_are_collected_however_their_file_was_saved() {
     for text in [
         DEFINITIONS.to_owned(),
+        DEFINITIONS.replace("  ", "\t"),
         format!("\u{feff}# mine\n\n{DEFINITIONS}").replace('\n', "\r\n"),
     ] {
         let sandbox = Sandbox::new();
@@ -236,7 +237,7 @@ fn mistakes_are_refused_in_one_line_before_the_app_starts() {
         ),
         (
             "-E short.yaml --pmc MINE",
-            "--extra-counters: line 4 column 5: missing field `description`",
+            "--extra-counters: short.yaml: line 4 column 5: missing field `description`",
         ),
     ];
     for (flags, message) in cases {

@@ -1,8 +1,12 @@
 //! Checks `-E`'s YAML. The SDK would abort on a mistake, without saying where it is.
 
-use anyhow::{Result, anyhow};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+
+use crate::cli::text_file;
 
 /// ROCm 6.4's layout has counters' names as its top keys, and is left to the SDK.
 #[derive(Deserialize)]
@@ -32,6 +36,13 @@ struct Counter {
 struct Definition {
     #[serde(rename = "architectures")]
     _architectures: Vec<String>,
+}
+
+/// The file's text, as the SDK can parse it.
+pub fn read_definitions(path: &Path, limit: u64) -> Result<String> {
+    let yaml = text_file::yaml_without_tabs(&text_file::read(path, limit)?);
+    check(&yaml).with_context(|| path.display().to_string())?;
+    Ok(yaml)
 }
 
 pub fn check(yaml: &str) -> Result<()> {

@@ -14,6 +14,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
 pub use child::answer;
+pub use definitions::read_definitions;
 pub use passes::plan_passes;
 
 /// The hidden subcommand that answers.

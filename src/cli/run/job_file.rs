@@ -97,22 +97,7 @@ fn json(text: &str) -> Result<Value> {
 }
 
 fn yaml(text: &str) -> Result<Value> {
-    // YAML forbids indenting with tabs, but people do, at whatever width their editor shows.
-    let parse = |tab_width| {
-        let with_blanks = |line: &str| {
-            let (indent, rest) =
-                line.split_at(line.len() - line.trim_start_matches([' ', '\t']).len());
-            indent.replace('\t', &" ".repeat(tab_width)) + rest + "\n"
-        };
-        serde_saphyr::from_str(&text.lines().map(with_blanks).collect::<String>())
-    };
-    let wider = |error| {
-        [4, 8]
-            .into_iter()
-            .find_map(|width| parse(width).ok())
-            .ok_or(error)
-    };
-    parse(2).or_else(wider).map_err(|error| {
+    serde_saphyr::from_str(&text_file::yaml_without_tabs(text)).map_err(|error| {
         let message = error.to_string();
         let first_line = message.lines().next().unwrap_or_default();
         anyhow!(
