@@ -12,6 +12,7 @@ pub mod diff;
 mod distribution;
 mod findings;
 mod gaps;
+pub mod graphs;
 pub mod idle;
 pub mod kernels;
 pub mod launches;

@@ -1,7 +1,7 @@
 //! HIP graphs and their launches.
 
 use super::table::define_id;
-use super::{AgentId, OriginId, Text, Transfer};
+use super::{AgentId, Direction, OriginId, Text, Transfer};
 
 define_id!(GraphId);
 define_id!(GraphLaunchId);
@@ -71,6 +71,20 @@ pub struct GraphNode {
     pub labels: Vec<Text>,
     /// The RCCL call that was open then, and its arguments.
     pub collective: Option<(Text, super::Collective)>,
+}
+
+impl GraphNode {
+    /// Whether every launch runs it on a GPU. The host may do a copy within its own memory.
+    pub fn needs_a_gpu(&self) -> bool {
+        let may_be_skipped = self.transfer.is_some_and(|transfer| {
+            transfer.direction == Direction::HostToHost || transfer.bytes == Some(0)
+        });
+        matches!(
+            self.kind,
+            NodeKind::Kernel | NodeKind::Copy | NodeKind::Memset
+        ) && !self.disabled
+            && !may_be_skipped
+    }
 }
 
 /// How sure the mapping from a GPU event to its node is.

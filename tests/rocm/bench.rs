@@ -101,8 +101,21 @@ impl Bench {
 
     /// `rocscope run`, which must find the SDK with no search path.
     pub fn trace(&self, name: &str, flags: &str, program: &str) -> Run {
+        self.trace_under("", name, flags, program)
+    }
+
+    /// Runs `PROGRAM ARGUMENTS` untraced.
+    pub fn run(&self, name: &str, program: &str) -> Run {
+        self.shell(name, &format!("../{program}"))
+    }
+
+    /// `rocscope run`, with `NAME=value` words set for it.
+    pub fn trace_under(&self, variables: &str, name: &str, flags: &str, program: &str) -> Run {
         let launch = format!("../rocscope run -d . -o trace {flags} -- ../{program}");
-        self.shell(name, &format!("unset LD_LIBRARY_PATH\n{launch}"))
+        self.shell(
+            name,
+            &format!("unset LD_LIBRARY_PATH\n{variables} {launch}"),
+        )
     }
 
     /// `None`, with a skip message, where rocprofv3 is not installed.
@@ -150,13 +163,18 @@ impl Run {
         Results::read(&self.folder.join("trace_results.json"))
     }
 
-    /// Only an emulated device keeps such a log.
+    /// `None`, with a skip message, but on an emulated device: only that keeps such a log.
+    pub fn packet_log(&self) -> Option<Vec<serde_json::Value>> {
+        let log = fs::read_to_string(self.folder.join("packets.jsonl"));
+        if log.is_err() {
+            support::skip("the comparison with a packet log: this device keeps none");
+        }
+        Some(support::json_lines(&log.ok()?))
+    }
+
     pub fn check_against_packet_log(&self, results: &Results) {
-        match fs::read_to_string(self.folder.join("packets.jsonl")) {
-            Ok(log) => {
-                support::programs::check_against_packet_log(results, &support::json_lines(&log))
-            }
-            Err(_) => support::skip("the comparison with a packet log: this device keeps none"),
+        if let Some(packets) = self.packet_log() {
+            support::programs::check_against_packet_log(results, &packets);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod counters;
+mod graphs;
 mod regions;
 mod rocprofv3;
 #[path = "../support/mod.rs"]

@@ -16,7 +16,7 @@ use crate::report::check::{JobVerdict, ProcessVerdict};
 use crate::report::launches::{self, Launch, Launches};
 use crate::report::summary::{self, Summary};
 use crate::report::{Sheet, View, api, collectives, copies, counters, idle, kernels, memory};
-use crate::report::{pending, ranges};
+use crate::report::{graphs, pending, ranges};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,6 +35,9 @@ pub struct Args {
     /// Leave copies and memsets out of `--view launches`
     #[arg(long)]
     no_memory_events: bool,
+    /// Only this graph exec, in `--view graphs`
+    #[arg(long, value_name = "ID")]
+    exec: Option<u64>,
     #[command(flatten)]
     select: SelectArgs,
 }
@@ -61,6 +64,8 @@ enum ViewName {
     Collectives,
     /// Hardware counters by kernel
     Counters,
+    /// Each graph's replays by node, with its critical path; also as dot or svg
+    Graphs,
     /// What a hung or killed process was waiting for
     Pending,
 }
@@ -71,7 +76,10 @@ pub fn row_count(text: &str) -> Result<usize, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    if args.format.drawing().is_some() {
+    if args.exec.is_some() && args.view != ViewName::Graphs {
+        bail!("--exec applies only to --view graphs");
+    }
+    if args.format.drawing().is_some() && args.view != ViewName::Graphs {
         bail!("only --view graphs can be drawn; the others come as table, csv or json");
     }
     if args.no_memory_events && args.view != ViewName::Launches {
@@ -101,6 +109,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         ViewName::Memory => show(&memory::Memory { top }, &job, format),
         ViewName::Collectives => show(&collectives::Collectives { top }, &job, format),
         ViewName::Counters => show(&counters::Counters { top }, &job, format),
+        ViewName::Graphs => {
+            let top = top.or(format.drawing().map(|_| graphs::DRAWN_EXECS));
+            let exec = args.exec;
+            show(&graphs::Graphs { top, exec }, &job, format)
+        }
         ViewName::Pending => show_alone(&pending::Pending { top }, &job, format),
     }?;
     Ok(ExitCode::SUCCESS)

@@ -3,7 +3,7 @@
 //! Kernels and kernel nodes are one to one, unless records are missing. A copy or memset can be
 //! several events or none, so those are placed afterwards, between the kernels around them.
 
-use super::classes::{Classes, MEMSETS, Sighting, is_kernel, may_skip_the_gpu};
+use super::classes::{Classes, MEMSETS, Sighting, is_kernel};
 use crate::trace::Graph;
 
 /// The most copies and memsets in a row among which uneven counts are worked out.
@@ -128,7 +128,7 @@ impl Run<'_> {
 
     /// `is_tight`: no kernel is missing around the run. `is_whole`: none is missing anywhere.
     fn place(&self, is_tight: bool, is_whole: bool, guesses: &mut [Guess]) -> Option<()> {
-        let needs_event = |node: usize| is_tight && !may_skip_the_gpu(&self.graph.nodes[node]);
+        let needs_event = |node: usize| is_tight && self.graph.nodes[node].needs_a_gpu();
         if self.nodes.len() > LONGEST_RUN {
             if is_tight {
                 self.place_one_to_one(needs_event, guesses);

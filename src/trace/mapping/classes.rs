@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::trace::{AgentId, Direction, Graph, GraphNode, NodeKind, Text, Texts, Work, WorkKind};
+use crate::trace::{AgentId, Graph, GraphNode, NodeKind, Text, Texts, Work, WorkKind};
 
 pub type Class = usize;
 pub const COPIES: Class = 0;
@@ -117,11 +117,4 @@ impl Classes {
         };
         (self.sizes[class] > 0).then_some(class)
     }
-}
-
-/// Whether the host may do this copy or memset by itself.
-pub fn may_skip_the_gpu(node: &GraphNode) -> bool {
-    node.transfer.is_some_and(|transfer| {
-        transfer.direction == Direction::HostToHost || transfer.bytes == Some(0)
-    })
 }

@@ -2,7 +2,7 @@
 //!
 //! Each node gets the earliest and the latest event that it can be. Where they meet, it is forced.
 
-use super::classes::{Class, Classes, Sighting, is_kernel, may_skip_the_gpu};
+use super::classes::{Class, Classes, Sighting, is_kernel};
 use crate::trace::{Adjacency, Dependencies, Graph};
 
 /// Each round is linear, and later ones rarely find anything.
@@ -51,7 +51,7 @@ fn counted_nodes(
     let mut counted = classes.of_node.clone();
     let mut missing = vec![0_isize; classes.sizes.len()];
     for (class, node) in counted.iter_mut().zip(&graph.nodes) {
-        *class = class.filter(|_| !may_skip_the_gpu(node));
+        *class = class.filter(|_| node.needs_a_gpu());
         class.iter().for_each(|&class| missing[class] += 1);
     }
     sightings.iter().for_each(|seen| missing[seen.class] -= 1);

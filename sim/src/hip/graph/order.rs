@@ -152,7 +152,8 @@ fn segmented(nodes: &[Node]) -> Vec<Turn> {
         for &child in &children[index] {
             level[child] = level[child].max(level[index] + 1);
         }
-        let lane = taken_in_level[level[index]] % SETTINGS.graph_queues;
+        // The launch's own stream comes on top of those that HIP adds.
+        let lane = taken_in_level[level[index]] % (SETTINGS.graph_queues + 1);
         taken_in_level[level[index]] += 1;
         turns.extend(segments[index].iter().map(|&position| (position, lane)));
     }

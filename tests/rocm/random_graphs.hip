@@ -1,10 +1,11 @@
-// random_graphs SEED COUNT MOST_NODES [shuffled] [mixed] [children] [devices]
+// random_graphs SEED COUNT MOST_NODES [shuffled] [mixed] [children] [devices] [largest]
 //
 // Builds random graphs of equal-looking kernels and launches each twice.
 //   shuffled  nodes and edges are made in a random order
 //   mixed     some nodes are empty, disabled, copies or memsets
 //   children  some nodes are child graphs
 //   devices   kernels are spread over two devices
+//   largest   every graph has MOST_NODES nodes
 //
 // Each node has a tag, its place in the order of creation. Its first argument is an address that
 // ends in tag * SLOT, so a log of packets shows which node each one was. Each graph is printed as
@@ -28,7 +29,7 @@
 
 __global__ void same(char*) {}
 
-constexpr size_t SLOT = 256, ARENA = 1 << 20;
+constexpr size_t SLOT = 256, ARENA = 1 << 24;
 
 struct Built;
 struct Made {
@@ -133,7 +134,7 @@ static void print(Built& outer) {
 }
 
 int main(int argc, char** argv) {
-  if (argc < 4) return puts("usage: random_graphs SEED COUNT MOST_NODES [shuffled] [mixed] [children] [devices]"), 2;
+  if (argc < 4) return puts("usage: random_graphs SEED COUNT MOST_NODES [OPTION...]"), 2;
   dice.seed(atoi(argv[1]));
   options = {argv + 4, argv + argc};
   hipStream_t stream;
@@ -142,7 +143,7 @@ int main(int argc, char** argv) {
   arena += ARENA - size_t(arena) % ARENA;
   for (int left = atoi(argv[2]); left > 0; left--) {
     tags = 0;
-    Built& outer = build(5 + below(atoi(argv[3]) - 4), 0);
+    Built& outer = build(has("largest") ? atoi(argv[3]) : 5 + below(atoi(argv[3]) - 4), 0);
     print(outer);
     hipGraphExec_t exec;
     MUST(hipGraphInstantiate(&exec, outer.graph, nullptr, nullptr, 0));
