@@ -104,11 +104,6 @@ impl Bench {
         self.trace_under("", name, flags, program)
     }
 
-    /// Runs `PROGRAM ARGUMENTS` untraced.
-    pub fn run(&self, name: &str, program: &str) -> Run {
-        self.shell(name, &format!("../{program}"))
-    }
-
     /// `rocscope run`, with `NAME=value` words set for it.
     pub fn trace_under(&self, variables: &str, name: &str, flags: &str, program: &str) -> Run {
         let launch = format!("../rocscope run -d . -o trace {flags} -- ../{program}");

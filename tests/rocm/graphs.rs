@@ -133,8 +133,7 @@ fn every_change_to_an_exec_is_followed() {
         "0:1/items 1:3/items 2:memset4099/fill 2:memset0/fill 3:5",
     ];
     let untraced = bench
-        .run("changes-untraced", "graph_changes")
-        .outcome
+        .untraced("changes-untraced", "graph_changes")
         .success();
     for (name, variable) in settings() {
         let run = bench.trace_under(

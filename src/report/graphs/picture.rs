@@ -72,6 +72,9 @@ impl Picture {
             }
         }
         let hottest = cards.iter().map(|card| card.total_ns).max().unwrap_or(0);
+        // Where all cards take about as long, none is painted as hot.
+        let mean = sum(cards.iter().map(|card| card.total_ns)) / cards.len().max(1) as u64;
+        let hottest = hottest.max(mean.saturating_mul(3));
         for card in cards.iter_mut().filter(|card| card.shape != Shape::Marker) {
             card.fill = heat(share(card.total_ns, hottest));
         }

@@ -44,8 +44,8 @@ struct Look {
 }
 
 impl Look {
-    /// A launch by work-items leaves a node with its whole blocks alone, and a grid smaller than one
-    /// block shrinks the block. So the first block is not counted apart, and neither is its size.
+    /// A node that was launched by work-items keeps only its whole blocks. With none, HIP runs one
+    /// smaller block, so unless `is_exact` the size of a lone block doesn't count.
     fn new(name: Option<Text>, blocks: [u32; 3], workgroup: [u32; 3], is_exact: bool) -> Self {
         let keeps_size = |axis: usize| is_exact || blocks[axis] > 1;
         Self {
