@@ -7,6 +7,17 @@ use super::{Json, Writer};
 use crate::export::view::stream_number;
 use crate::trace::{AgentKind, CounterValue, Id, Text, Trace};
 
+/// In the order of their ids, from 1.
+const SDK_DIMENSIONS: [&str; 7] = [
+    "DIMENSION_XCC",
+    "DIMENSION_AID",
+    "DIMENSION_SHADER_ENGINE",
+    "DIMENSION_AGENT",
+    "DIMENSION_SHADER_ARRAY",
+    "DIMENSION_WGP",
+    "DIMENSION_INSTANCE",
+];
+
 /// Where counter values lie along their dimensions.
 #[derive(Default)]
 pub struct Positions<'a> {
@@ -42,7 +53,11 @@ impl<'a> Positions<'a> {
 
     fn list(&self, json: &mut Json, key: &'static str, shape: &[(&str, u64)]) {
         json.records(key, shape, |json, &(name, size)| {
-            let index = self.all.iter().position(|&(known, _)| known == name);
+            let others = self.all.iter().map(|&(name, _)| name);
+            let index = SDK_DIMENSIONS
+                .into_iter()
+                .chain(others)
+                .position(|known| known == name);
             json.number("id", index.map_or(0, |index| index + 1));
             json.number("instance_size", size);
             json.field("name", name);
@@ -104,7 +119,7 @@ impl Writer<'_> {
                 let origin = trace.origin(event);
                 json.number("thread_id", origin.tid);
                 json.key("dispatch_data").object(|json| {
-                    json.number("size", size::DISPATCH);
+                    json.number("size", size::DISPATCH_DATA);
                     json.number("start_timestamp", event.start);
                     json.number("end_timestamp", event.end);
                     self.dispatch_ids_and_info(json, event, dispatch);

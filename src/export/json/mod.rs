@@ -160,7 +160,7 @@ fn external_id(range: Option<Text>) -> usize {
 fn statistics(json: &mut Json, stats: &Stats) {
     json.number("count", stats.count);
     json.number("sum", stats.sum);
-    json.field("sqr", &(stats.sum_of_squares as f64));
+    json.number("sqr", stats.sum_of_squares);
     json.number("min", stats.min);
     json.number("max", stats.max);
     json.field("mean", &stats.mean());

@@ -9,7 +9,8 @@ use crate::export::names::agent_type;
 use crate::export::view::stream_number;
 use crate::export::{View, kinds};
 use crate::trace::{
-    AgentId, Dispatch, Flags, GpuEvent, GraphLaunch, Id, Span, StreamId, WorkKind, counter_totals,
+    AgentId, Direction, Dispatch, Flags, GpuEvent, GraphLaunch, Id, Span, StreamId, WorkKind,
+    counter_totals,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -147,6 +148,7 @@ fn describe_gpu_event<'a>(
     let (work, origin) = (trace.work(event), trace.origin(event));
     let (usual_category, name) = match (work.kind, work.transfer.unwrap_or_default().direction) {
         (WorkKind::Kernel, _) => ("kernel_dispatch", view.event_name(event)),
+        (WorkKind::Copy, Direction::Unknown) => ("memory_copy", kinds::MEMORY_COPY),
         (WorkKind::Copy, direction) => ("memory_copy", direction.name()),
         (WorkKind::Memset, _) => ("memory_copy", kinds::MEMORY_SET),
     };
