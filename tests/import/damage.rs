@@ -117,7 +117,7 @@ fn stored_graphs_never_cause_a_panic() {
     let file = &workshop.sandbox.files("_results.json")[0];
     let whole = fs::read(file).unwrap();
     let find = |key: &[u8]| whole.windows(key.len()).position(|window| window == key);
-    let graphs = find(b"\"graphs\"").unwrap()..find(b"\"pending\"").unwrap();
+    let graphs = find(b"\"graphs\"").unwrap()..find(b"\"device_counters\"").unwrap();
     for seed in 0..cases() {
         let mut bytes = whole.clone();
         let random = &mut fastrand::Rng::with_seed(seed);
