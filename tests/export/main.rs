@@ -5,6 +5,7 @@
 pub mod support;
 
 mod files;
+mod odd_inputs;
 mod options;
 
 use support::{Outcome, Sandbox, run};
