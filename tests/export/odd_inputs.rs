@@ -20,7 +20,8 @@ KERNEL_DISPATCH,1,1,7,long,0,2,{most},1,1,1,1,1,1
 KERNEL_DISPATCH,2,1,7,reversed,5,{most},3,1,1,1,1,1,1
 "
     );
-    let markers = "Domain,Function,Process_Id,Thread_Id,Correlation_Id,Start_Timestamp,End_Timestamp
+    let markers =
+        "Domain,Function,Process_Id,Thread_Id,Correlation_Id,Start_Timestamp,End_Timestamp
 MARKER_CORE_RANGE_API,first,0,0,9,10,20
 MARKER_CORE_RANGE_API,second,0,0,9,15,30
 ";
