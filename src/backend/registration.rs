@@ -198,7 +198,7 @@ pub(crate) fn abi_advice(version: Version, library: Option<&Path>) -> String {
     let root = library.and_then(|library| library.ancestors().nth(2));
     format!(
         "this build is for rocprofiler-sdk {}, whose ABI differs from that of {version}; with \
-         libclang installed, rebuild with `ROCM_PATH={} cargo build --release --features bindgen`",
+         libclang installed, rebuild with `ROCM_PATH={} cargo build --release`",
         compile_time_version(),
         root.unwrap_or(Path::new("/opt/rocm")).display()
     )

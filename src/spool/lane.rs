@@ -112,11 +112,6 @@ impl Lane {
         }
     }
 
-    /// In a forked child: forgets the parent's chunk without touching it.
-    pub fn abandon(&mut self) {
-        *self = Self::new(self.id.class, self.id.tid);
-    }
-
     fn held(&self) -> Option<Slot> {
         (self.slot.capacity > 0).then_some(self.slot)
     }

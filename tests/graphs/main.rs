@@ -1,6 +1,7 @@
 //! Graph nodes from end to end, on the simulator.
 
 mod changes;
+mod pairing;
 mod random;
 #[path = "../support/mod.rs"]
 pub mod support;

@@ -8,8 +8,7 @@
 #include <cstdlib>
 #include <initializer_list>
 
-#define MUST(call) \
-  if (hipError_t status = (call)) fprintf(stderr, "%s: %s\n", #call, hipGetErrorName(status)), exit(1)
+#include "must.h"
 
 __global__ void first() {}
 __global__ void second() {}

@@ -1,21 +1,14 @@
 //! Graph nodes, under each of the real HIP's orders.
 
-use crate::bench::{Bench, Run};
+use crate::bench::Run;
 use crate::support::graphs::{SCHEDULING, check_capture, check_nodes, launches, outlines};
-use crate::support::{Results, number, project_root};
-use crate::{WITH_ROCTX, with_shared_program};
+use crate::support::{Results, number};
+use crate::{WITH_ROCTX, with_own_program, with_shared_program};
 
 /// A name for each setting, and its variable.
 fn settings() -> [(&'static str, String); 3] {
     let set = |value| format!("{SCHEDULING}={value}");
     [("default", String::new()), ("0", set(0)), ("2", set(2))]
-}
-
-fn with_own_program(name: &str, flags: &str) -> Option<&'static Bench> {
-    let bench = Bench::get()?;
-    let source = project_root().join(format!("tests/rocm/{name}.hip"));
-    bench.compile(name, &source, flags);
-    Some(bench)
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod bench;
 mod counters;
 mod graphs;
+mod pairing;
 mod regions;
 mod rocprofv3;
 #[path = "../support/mod.rs"]
@@ -18,6 +19,13 @@ const WITH_ROCTX: &str =
 fn with_graph_program() -> Option<&'static Bench> {
     let bench = Bench::get()?;
     bench.compile("graph", &project_root().join("examples/graph.hip"), "");
+    Some(bench)
+}
+
+fn with_own_program(name: &str, flags: &str) -> Option<&'static Bench> {
+    let bench = Bench::get()?;
+    let source = project_root().join(format!("tests/rocm/{name}.hip"));
+    bench.compile(name, &source, flags);
     Some(bench)
 }
 
@@ -55,12 +63,9 @@ fn kernels_stay_linked_to_their_hip_calls_when_hsa_is_traced() {
 
 #[test]
 fn every_launch_has_its_stream() {
-    let Some(bench) = Bench::get() else { return };
-    bench.compile(
-        "streams",
-        &project_root().join("tests/rocm/streams.hip"),
-        "",
-    );
+    let Some(bench) = with_own_program("streams", "") else {
+        return;
+    };
     let run = bench.trace("streams", "", "streams");
     let results = run.results();
     check_streams(&results);
@@ -91,8 +96,9 @@ fn the_shared_streams_program_runs_to_its_end_with_every_stream_right() {
 
 #[test]
 fn every_death_keeps_the_kernels_and_the_status() {
-    let Some(bench) = Bench::get() else { return };
-    bench.compile("deaths", &project_root().join("tests/rocm/deaths.hip"), "");
+    let Some(bench) = with_own_program("deaths", "") else {
+        return;
+    };
     for death in ["kill", "term", "segv", "abort", "_exit", "exec"] {
         let program = format!("deaths {death}");
         let untraced = bench.untraced(&format!("untraced-{death}"), &program);

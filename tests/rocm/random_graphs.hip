@@ -24,8 +24,7 @@
 #include <string>
 #include <vector>
 
-#define MUST(call) \
-  if (hipError_t status = (call)) fprintf(stderr, "%s: %s\n", #call, hipGetErrorName(status)), exit(1)
+#include "must.h"
 
 __global__ void same(char*) {}
 

@@ -1,16 +1,10 @@
 //! ROCTx, pausing and arguments on the real SDK.
 
-use crate::WITH_ROCTX;
-use crate::bench::Bench;
-use crate::support::{Results, project_root};
+use crate::support::Results;
+use crate::{WITH_ROCTX, with_own_program};
 
 fn trace(name: &str, flags: &str) -> Option<Results> {
-    let bench = Bench::get()?;
-    bench.compile(
-        "regions",
-        &project_root().join("tests/rocm/regions.hip"),
-        WITH_ROCTX,
-    );
+    let bench = with_own_program("regions", WITH_ROCTX)?;
     Some(bench.trace(name, flags, "regions").results())
 }
 

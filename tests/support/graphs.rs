@@ -63,7 +63,7 @@ pub fn check_capture(results: &Results) {
 }
 
 /// By dispatch id, the first argument that the device's own log gives its packet.
-fn first_arguments(results: &Results, packets: &[Value]) -> BTreeMap<u64, u64> {
+pub fn first_arguments(results: &Results, packets: &[Value]) -> BTreeMap<u64, u64> {
     let mut ran: BTreeMap<(u64, u64), Vec<(u64, u64)>> = BTreeMap::new();
     for packet in packets.iter().filter(|packet| packet["aql_type"] == 2) {
         let [gpu, queue, start, argument] =

@@ -1,6 +1,7 @@
 //! Helpers for the integration tests. Include them with
 //! `#[path = "../support/mod.rs"] pub mod support;` (`pub`, as no area uses them all).
 
+pub mod crowd;
 pub mod graphs;
 mod interactive;
 pub mod programs;

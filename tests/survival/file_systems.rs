@@ -223,9 +223,11 @@ fn a_read_only_working_folder_is_never_needed() {
     let set_mode = |mode| fs::set_permissions(sandbox.root(), fs::Permissions::from_mode(mode));
     // Root is bound by permissions once it lacks this capability. Others cannot drop it, or need to.
     let unprivileged = |command: &mut Command| {
-        // SAFETY: the call is given no memory.
-        let drop_override =
-            || Ok(_ = unsafe { libc::prctl(libc::PR_CAPBSET_DROP, CAP_DAC_OVERRIDE) });
+        let drop_override = || {
+            // SAFETY: the call is given no memory.
+            unsafe { libc::prctl(libc::PR_CAPBSET_DROP, CAP_DAC_OVERRIDE) };
+            Ok(())
+        };
         // SAFETY: it makes one system call.
         run(unsafe { command.pre_exec(drop_override) })
     };

@@ -4,7 +4,7 @@ use std::mem;
 
 use foldhash::HashMap;
 
-use crate::trace::{Dispatch, Interner, Trace};
+use crate::trace::{Dispatch, Trace};
 
 const LARGEST_WORKGROUP: u64 = 1024;
 
@@ -49,7 +49,7 @@ impl Shapes {
     /// Puts every grid in work-items, and fills in from its call what a GPU event leaves out.
     pub fn apply(mut self, trace: &mut Trace, is_from_the_sdk: bool) {
         self.calls.sort_unstable();
-        let works = mem::replace(&mut trace.works, Interner::default());
+        let works = mem::take(&mut trace.works);
         // Early builds on rocprofiler-sdk write the workgroup as `grid`, and the work-items as `block`.
         let is_oversized = |dispatch: Dispatch| {
             let sizes = dispatch.workgroup.iter();

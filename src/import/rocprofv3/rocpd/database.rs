@@ -136,7 +136,7 @@ impl Tables<'_> {
             .database
             .connection
             .prepare(&format!("SELECT * FROM {quoted}"))?;
-        Ok(all.column_names().into_iter().map(str::to_owned).collect())
+        Ok(all.column_names().map(str::to_owned).collect())
     }
 
     /// Calls `read` with the named cells of each row. `event.NAME` is a column of the row's event.
