@@ -59,7 +59,7 @@ impl Reader {
         let mut chunks = Scan::run(&file, &header, &mut damage)?;
 
         chunks.retain(|chunk| chunk.len > 0);
-        chunks.sort_by_key(|chunk| (chunk.id, Reverse(chunk.len)));
+        chunks.sort_by_key(|chunk| (chunk.id, Reverse(chunk.len), chunk.is_open));
         chunks.dedup_by_key(|chunk| (chunk.id.lane, chunk.id.sequence));
         if writer_alive && header.keep_last.is_some() {
             header.overwritten = read_header(&file, &mut Vec::new())?.overwritten;
@@ -129,15 +129,15 @@ fn keep_unbroken_tails(chunks: &mut Vec<Chunk>, header: &mut Header) {
     let mut lane_start = 0;
     for chunk in chunks.drain(..) {
         let id = chunk.id;
-        let previous = kept
-            .last()
-            .map(|last| last.id)
-            .filter(|last| last.lane == id.lane);
+        let previous = kept.last().filter(|last| last.id.lane == id.lane);
         if previous.is_none() {
             lane_start = kept.len();
         }
-        let expected = previous.map_or(0, |previous| previous.sequence.wrapping_add(1));
-        if id.class == Class::Events && id.sequence != expected {
+        // An open chunk with a successor was sealed and overwritten after it was copied.
+        let follows = previous.map_or(id.sequence == 0, |previous| {
+            !previous.is_open && id.sequence == previous.id.sequence.wrapping_add(1)
+        });
+        if id.class == Class::Events && !follows {
             kept.truncate(lane_start);
             let overwritten = header.overwritten.get_or_insert_default();
             overwritten.before = overwritten.before.max(id.began);
@@ -145,4 +145,46 @@ fn keep_unbroken_tails(chunks: &mut Vec<Chunk>, header: &mut Header) {
         kept.push(chunk);
     }
     *chunks = kept;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::spool::ChunkId;
+
+    /// The sequences that are kept of one lane's chunks, each begun at ten times its sequence, and
+    /// the time before which events are said to be missing.
+    fn tail(chunks: &[(u64, bool)]) -> (Vec<u64>, Option<u64>) {
+        let chunk = |&(sequence, is_open): &(u64, bool)| Chunk {
+            id: ChunkId {
+                class: Class::Events,
+                lane: 1,
+                sequence,
+                tid: 1,
+                began: 10 * sequence,
+            },
+            offset: 0,
+            len: 1,
+            content: Content::Cut,
+            is_open,
+        };
+        let mut chunks = chunks.iter().map(chunk).collect();
+        let mut header = Header::decode(&Header::initial(false, None), &mut Vec::new());
+        keep_unbroken_tails(&mut chunks, &mut header);
+        let sequences = chunks.iter().map(|chunk| chunk.id.sequence).collect();
+        (sequences, header.overwritten.map(|ring| ring.before))
+    }
+
+    #[test]
+    fn a_turning_ring_is_read_from_its_last_gap() {
+        assert_eq!(tail(&[(0, false), (1, true)]), (vec![0, 1], None));
+        assert_eq!(
+            tail(&[(0, false), (2, false), (3, true)]),
+            (vec![2, 3], Some(20))
+        );
+        assert_eq!(
+            tail(&[(0, false), (1, true), (2, false)]),
+            (vec![2], Some(20))
+        );
+    }
 }

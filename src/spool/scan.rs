@@ -37,6 +37,8 @@ pub struct Chunk {
     pub offset: u64,
     pub len: usize,
     pub(super) content: Content,
+    /// It was copied from a slot, where a running writer may have added to it since.
+    pub(super) is_open: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -160,6 +162,7 @@ impl<'a> Scan<'a> {
                     offset: area.body(),
                     len: bytes.len(),
                     content: Content::Copied(bytes),
+                    is_open: true,
                 }),
                 Snapshot::Inconsistent if !self.header.writer_alive => {
                     self.damage
@@ -245,6 +248,7 @@ fn sealed(id: ChunkId, offset: u64, len: usize, crc: u32, end: u64) -> Chunk {
         offset,
         len,
         content,
+        is_open: false,
     }
 }
 

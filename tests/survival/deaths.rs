@@ -136,6 +136,9 @@ fn a_hung_process_says_what_it_is_stuck_on_alive_and_dead() {
         };
         let expected = |how| json!([how, ["hang()"], ["step", "hipDeviceSynchronize"]]);
         wait_until(|| stuck_on() == expected("running"));
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        let age = &report(&sandbox, "pending")["processes"][0]["open"][1]["age_ns"];
+        assert!(age.as_u64() >= Some(200_000_000), "{age}");
         signal_app(&job, libc::SIGKILL);
         job.wait();
         assert_eq!(stuck_on(), expected("killed"));

@@ -1,9 +1,11 @@
 //! A spool's verdict: how its process ended, and what it lacks.
 
+use std::time::UNIX_EPOCH;
+
 use super::Loader;
 use super::gpu::CLOCK_SLACK;
 use crate::spool::{Chunk, Class, Exit, Header, Reader};
-use crate::trace::{Ending, Flags, Loss, Span, pairing};
+use crate::trace::{Ending, Flags, Loss, Process, Span, pairing};
 
 /// How many damaged places are listed one by one.
 const DAMAGE_LISTED: usize = 8;
@@ -68,6 +70,12 @@ fn ending(header: &Header) -> Ending {
     }
 }
 
+/// The time on a process's clock, which may be another host's.
+fn now_for(process: &Process) -> Option<u64> {
+    let wall_clock = u64::try_from(UNIX_EPOCH.elapsed().ok()?.as_nanos()).ok()?;
+    wall_clock.checked_sub_signed(process.wall_clock_offset?)
+}
+
 /// From each switch off to the next switch on.
 fn paused_spans(mut switches: Vec<(u64, bool)>, end: u64) -> Vec<Span> {
     switches.sort_unstable();
@@ -129,7 +137,10 @@ impl Loader {
             .iter()
             .map(|switch| switch.0)
             .max();
+        // What a running process is stuck in has lasted until now.
+        let is_running = trace.verdict.ending == Ending::Running;
         let known = [
+            is_running.then(|| now_for(&trace.process)).flatten(),
             header.finalized,
             last_event,
             last_enqueue,
