@@ -29,14 +29,12 @@ impl<'a> View<'a> {
     pub fn new(trace: &'a Trace, options: &'a Output) -> Self {
         let mut has_family = [false; Family::ALL.len()];
         let mut highest = 0;
-        let mut marker_ids = Vec::new();
         for event in trace.host.iter() {
             has_family[Family::of(event.domain) as usize] = true;
             highest = highest.max(event.correlation);
-            if event.domain.is_labelled() && event.correlation != 0 {
-                marker_ids.push(event.correlation);
-            }
         }
+        let markers = trace.host.iter().filter(|event| event.domain.is_labelled());
+        let marker_ids = markers.map(|event| event.correlation).filter(|&id| id != 0);
         let others = (trace.origins.iter().map(|origin| origin.correlation))
             .chain(trace.allocations.iter().map(|event| event.correlation))
             .chain(trace.scratch.iter().map(|event| event.correlation));
@@ -186,14 +184,18 @@ pub fn stream_number(stream: Option<StreamId>) -> usize {
 /// The input's own ids if they can serve as keys; otherwise numbers from 1.
 fn as_keys(ids: impl Iterator<Item = u64>) -> Vec<u64> {
     let ids: Vec<u64> = ids.collect();
-    if !ids.contains(&0) && are_distinct(ids.clone()) {
+    if !ids.contains(&0) && are_distinct(ids.iter().copied()) {
         ids
     } else {
         (1..=ids.len() as u64).collect()
     }
 }
 
-fn are_distinct(mut ids: Vec<u64>) -> bool {
-    ids.sort_unstable();
-    ids.is_sorted_by(|a, b| a < b)
+/// Ids that only rise, as a spool's do, need no copy.
+fn are_distinct(ids: impl Iterator<Item = u64> + Clone) -> bool {
+    ids.clone().is_sorted_by(|a, b| a < b) || {
+        let mut ids: Vec<u64> = ids.collect();
+        ids.sort_unstable();
+        ids.is_sorted_by(|a, b| a < b)
+    }
 }

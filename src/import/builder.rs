@@ -117,15 +117,9 @@ impl Builder {
     /// The events of one call mostly follow each other, and then share an origin.
     fn origin(&mut self, origin: Origin) -> OriginId {
         let origins = &mut self.trace.origins;
-        let recent = origins
-            .iter()
-            .rev()
-            .take(4)
-            .position(|other| *other == origin);
-        match recent {
-            Some(back) => OriginId::new(origins.len() - 1 - back),
-            None => origins.add(origin),
-        }
+        let mut recent = origins.ids().rev().take(4);
+        let same = recent.find(|&id| origins.get(id) == origin);
+        same.unwrap_or_else(|| origins.add(origin))
     }
 
     /// The launch of a known exec by the origin's call.
@@ -143,8 +137,9 @@ impl Builder {
     pub fn stated_launch(&mut self, exec_id: u64, origin: Origin, span: Span) -> &mut GraphLaunch {
         let id = self.graph_launch(exec_id, origin);
         let launch = &mut self.trace.graph_launches[id];
-        let known = &mut self.trace.origins[launch.origin];
-        (known.tid, known.stream) = (origin.tid, origin.stream.or(known.stream));
+        self.trace.origins.update(launch.origin, |known| {
+            (known.tid, known.stream) = (origin.tid, origin.stream.or(known.stream));
+        });
         (launch.start, launch.end) = (span.start, span.end);
         launch
     }
@@ -303,15 +298,17 @@ fn flag_unset_times(trace: &mut Trace) {
 /// With HSA traced, the SDK credits GPU work to the HSA call inside the HIP call that asked for it.
 fn credit_hip_calls(trace: &mut Trace) -> bool {
     let mut is_changed = false;
-    for id in (0..trace.origins.len()).map(OriginId::new) {
-        let call = trace.origins[id].call.map(|call| &trace.host[call]);
+    for id in trace.origins.ids() {
+        let call = trace.origins.get(id).call.map(|call| &trace.host[call]);
         let hsa_call = call.filter(|call| matches!(call.domain, Domain::HsaCore | Domain::HsaAmd));
         let hip_call = hsa_call.and_then(|call| {
             let mut nearest = trace.ancestors(call).take(16);
             nearest.find(|outer| outer.domain == Domain::HipRuntime)
         });
         if let Some(correlation) = hip_call.map(|call| call.correlation) {
-            trace.origins[id].correlation = correlation;
+            trace
+                .origins
+                .update(id, |origin| origin.correlation = correlation);
             is_changed = true;
         }
     }
@@ -320,7 +317,7 @@ fn credit_hip_calls(trace: &mut Trace) -> bool {
 
 /// Where calls were not traced, the SDK gives GPU work the id of the range that it was launched in.
 fn credit_ranges(trace: &mut Trace) {
-    let is_callless = |origin: &Origin| origin.call.is_none() && origin.correlation != 0;
+    let is_callless = |origin: Origin| origin.call.is_none() && origin.correlation != 0;
     if !trace.origins.iter().any(is_callless) {
         return;
     }
@@ -332,12 +329,10 @@ fn credit_ranges(trace: &mut Trace) {
         .map(|range| (range.correlation, range.name))
         .collect();
     labels.sort_unstable();
-    for origin in trace
-        .origins
-        .iter_mut()
-        .filter(|origin| is_callless(origin))
-    {
-        let found = labels.binary_search_by_key(&origin.correlation, |&(id, _)| id);
-        origin.range = origin.range.or(found.ok().map(|index| labels[index].1));
-    }
+    trace.origins.update_all(|origin| {
+        if is_callless(*origin) {
+            let found = labels.binary_search_by_key(&origin.correlation, |&(id, _)| id);
+            origin.range = origin.range.or(found.ok().map(|index| labels[index].1));
+        }
+    });
 }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::trace::{
-    GpuEvent, GraphLaunch, GraphLaunchId, HostEvent, Id, Origin, OriginId, Text, Trace, WorkId,
+    GpuEvent, GraphLaunch, GraphLaunchId, HostEvent, Id, Origin, Text, Trace, WorkId,
 };
 
 pub fn add_launch(trace: &mut Trace, exec_id: u64, origin: Origin) -> GraphLaunchId {
@@ -57,8 +57,8 @@ fn add_unstated_launches(trace: &mut Trace) {
     let mut is_graph_launch: HashMap<Text, bool> = HashMap::default();
     let mut launches: HashMap<u64, GraphLaunchId> = HashMap::default();
     callless.sort_unstable();
-    for id in (0..trace.origins.len()).map(OriginId::new) {
-        let origin = trace.origins[id];
+    for id in trace.origins.ids() {
+        let origin = trace.origins.get(id);
         let is_launch = match origin.call.map(|call| trace.host[call].name) {
             Some(name) => *is_graph_launch
                 .entry(name)
@@ -68,7 +68,9 @@ fn add_unstated_launches(trace: &mut Trace) {
         if is_launch && origin.graph_launch.is_none() {
             let launch = launches.entry(origin.correlation);
             let launch = *launch.or_insert_with(|| add_launch(trace, 0, origin));
-            trace.origins[id].graph_launch = Some(launch);
+            trace
+                .origins
+                .update(id, |origin| origin.graph_launch = Some(launch));
         }
     }
 }
@@ -98,7 +100,9 @@ fn describe_launch(trace: &mut Trace, id: GraphLaunchId, events: &[u32]) {
     let events = events.iter().map(|&index| &trace.gpu[index as usize]);
     let first = events.clone().next();
     if launch.start == 0 {
-        let call = trace.origins[launch.origin]
+        let call = trace
+            .origins
+            .get(launch.origin)
             .call
             .map(|call| &trace.host[call]);
         let first_start = first.map_or(0, |event| event.start);
@@ -162,7 +166,7 @@ impl Execs {
     }
 
     fn handle(&self, trace: &Trace, launch: &GraphLaunch) -> Option<Identity> {
-        let call = &trace.host[trace.origins[launch.origin].call?];
+        let call = &trace.host[trace.origins.get(launch.origin).call?];
         let handle = exec_handle(trace, call)?;
         let destroyed = self.destroyed.get(&handle).map_or(&[][..], Vec::as_slice);
         Some(Identity::Handle(

@@ -1,14 +1,11 @@
 //! What the GPUs did: kernels, copies and memsets.
 
 use super::table::define_id;
-use super::{
-    AgentId, Flags, GraphLaunchId, HostId, NodeId, NodeMatch, Span, StreamId, SymbolId, Text,
-};
+use super::{AgentId, Flags, NodeId, NodeMatch, OriginId, Span, SymbolId, Text};
 
 define_id!(WorkId);
-define_id!(OriginId);
 
-/// One run of some [`Work`]. What many events share lies in their work and their [`Origin`].
+/// One run of some [`Work`]. What many events share lies in their work and their [`Origin`](super::Origin).
 #[derive(Clone, Copy, Debug)]
 pub struct GpuEvent {
     pub start: u64,
@@ -129,19 +126,4 @@ impl Direction {
             Self::DeviceToDevice => "MEMORY_COPY_DEVICE_TO_DEVICE",
         }
     }
-}
-
-/// Where GPU work came from. The events of one call on one stream can share an origin.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Origin {
-    /// The launching call's id; 0 for none.
-    pub correlation: u64,
-    /// The launching thread; 0 when unknown.
-    pub tid: u32,
-    pub stream: Option<StreamId>,
-    pub graph_launch: Option<GraphLaunchId>,
-    /// The launching call, if the trace has it; set by `finish`.
-    pub call: Option<HostId>,
-    /// The innermost ROCTx range at the launch, where the input states it apart from the call.
-    pub range: Option<Text>,
 }

@@ -58,9 +58,9 @@ impl Trace {
         for (old, launch) in launches {
             new_ids[old] = self.graph_launches.add(launch);
         }
-        for origin in self.origins.iter_mut() {
+        self.origins.update_all(|origin| {
             origin.graph_launch = origin.graph_launch.map(|old| new_ids[old.index()]);
-        }
+        });
     }
 
     fn link_parents(&mut self) {
@@ -95,12 +95,12 @@ impl Trace {
             texts,
             ..
         } = self;
-        origins.iter_mut().for_each(|origin| origin.call = None);
+        origins.update_all(|origin| origin.call = None);
         let mut by_correlation: Vec<OriginId> = origins
-            .with_ids()
-            .filter_map(|(id, origin)| (origin.correlation != 0).then_some(id))
+            .ids()
+            .filter(|&id| origins.get(id).correlation != 0)
             .collect();
-        by_correlation.sort_unstable_by_key(|&id| origins[id].correlation);
+        by_correlation.sort_unstable_by_key(|&id| origins.get(id).correlation);
 
         let launches = |event: &HostEvent| {
             let name = texts.get(event.name);
@@ -109,21 +109,25 @@ impl Trace {
                 .any(|w| name.contains(w))
         };
         let calls = host.with_ids().filter(|(_, e)| e.domain.is_call());
+        let mut first = 0;
         for (id, event) in calls.filter(|(_, e)| e.correlation != 0) {
-            let first =
-                by_correlation.partition_point(|&o| origins[o].correlation < event.correlation);
-            for &origin in &by_correlation[first..] {
-                let origin = &mut origins[origin];
+            let is_before =
+                |&origin: &OriginId| origins.get(origin).correlation < event.correlation;
+            first = partition_point_near(&by_correlation, first, is_before);
+            for &origin_id in &by_correlation[first..] {
+                let origin = origins.get(origin_id);
                 let keeps_its_call = |call| launches(&host[call]) || !launches(event);
                 if origin.correlation != event.correlation
                     || origin.call.is_some_and(keeps_its_call)
                 {
                     break;
                 }
-                origin.call = Some(id);
-                if origin.tid == 0 {
-                    origin.tid = event.tid;
-                }
+                origins.update(origin_id, |origin| {
+                    origin.call = Some(id);
+                    if origin.tid == 0 {
+                        origin.tid = event.tid;
+                    }
+                });
             }
         }
     }
@@ -172,4 +176,14 @@ impl Trace {
         }
         counts
     }
+}
+
+/// `partition_point`, but quick when the answer is `previous` or just after it. Calls mostly come
+/// in the order of their ids.
+fn partition_point_near<T>(items: &[T], previous: usize, is_before: impl Fn(&T) -> bool) -> usize {
+    let is_the_point = |&point: &usize| {
+        items[..point].last().is_none_or(&is_before) && !items.get(point).is_some_and(&is_before)
+    };
+    let near = (previous..=items.len()).take(2).find(is_the_point);
+    near.unwrap_or_else(|| items.partition_point(is_before))
 }

@@ -12,6 +12,7 @@ mod link;
 pub mod load;
 mod mapping;
 mod memory;
+mod origins;
 mod pairing;
 mod process;
 mod ranges;
@@ -28,6 +29,7 @@ pub use graph::*;
 pub use host::*;
 pub use mapping::{LaunchEvents, map_nodes};
 pub use memory::*;
+pub use origins::{Origin, OriginId, Origins};
 pub use process::*;
 pub use ranges::RangeIndex;
 pub use select::{Selection, Window};
@@ -58,7 +60,7 @@ pub struct Trace {
     /// Work that was enqueued and never reported complete. Both times are the enqueue time.
     pub pending: Vec<GpuEvent>,
     pub works: Interner<WorkId, Work>,
-    pub origins: Table<OriginId, Origin>,
+    pub origins: Origins,
 
     pub graphs: Table<GraphId, Graph>,
     /// Successful launches, by start.
@@ -158,8 +160,8 @@ impl Trace {
         &self.works[event.work]
     }
 
-    pub fn origin(&self, event: &GpuEvent) -> &Origin {
-        &self.origins[event.origin]
+    pub fn origin(&self, event: &GpuEvent) -> Origin {
+        self.origins.get(event.origin)
     }
 
     /// The call that launched the event.

@@ -143,7 +143,7 @@ impl<'a> Filter<'a> {
     fn keep_launchers(&self, kept: &mut Kept) {
         let trace = self.trace;
         for (id, launch) in trace.graph_launches.with_ids() {
-            let call = trace.origins[launch.origin].call;
+            let call = trace.origins.get(launch.origin).call;
             kept.graph_launches[id.index()] = call.is_some_and(|c| kept.host[c.index()].is_some());
         }
         let gpu = trace.gpu.iter().zip(&kept.gpu);
@@ -176,9 +176,9 @@ impl Kept {
         let renumber = |&kept: &bool| kept.then(|| next.next().map(GraphLaunchId::new))?;
         let new_ids: Vec<_> = self.graph_launches.iter().map(renumber).collect();
         retain(&mut trace.graph_launches, &self.graph_launches);
-        for origin in trace.origins.iter_mut() {
+        trace.origins.update_all(|origin| {
             origin.graph_launch = origin.graph_launch.and_then(|old| new_ids[old.index()]);
-        }
+        });
 
         let in_time = |span: Span| {
             let first = self.times.partition_point(|time| time.end <= span.start);

@@ -173,7 +173,7 @@ impl Writer<'_> {
             names,
             launches,
             |row, (launch, queue)| {
-                let origin = &trace.origins[launch.origin];
+                let origin = trace.origins.get(launch.origin);
                 row.text(kinds::HIP_GRAPH).text(self.agent(launch.agent));
                 row.number(queue).number(origin.tid);
                 row.number(origin.correlation);

@@ -129,7 +129,7 @@ impl Writer<'_> {
     }
 
     fn graph_launch(&self, json: &mut Json, launch: &GraphLaunch, queue: u32) {
-        let origin = &self.view.trace.origins[launch.origin];
+        let origin = self.view.trace.origins.get(launch.origin);
         let span = Span {
             start: launch.start,
             end: launch.end,

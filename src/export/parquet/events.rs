@@ -32,15 +32,17 @@ impl Writer<'_> {
         })?;
         self.table("graph_launches", trace.graph_launches.iter(), |columns| {
             columns
-                .integer("tid", |l| trace.origins[l.origin].tid)
-                .integer("correlation_id", |l| trace.origins[l.origin].correlation)
+                .integer("tid", |l| trace.origins.get(l.origin).tid)
+                .integer("correlation_id", |l| {
+                    trace.origins.get(l.origin).correlation
+                })
                 .times(|l| Span {
                     start: l.start,
                     end: l.end,
                 })
                 .device(view, "device", |l| l.agent)
                 .integer("stream_id", |l| {
-                    trace.origins[l.origin].stream.map(Id::index)
+                    trace.origins.get(l.origin).stream.map(Id::index)
                 })
                 .integer("graph_exec_id", |l| l.exec_id)
                 .integer("graph", |l| l.graph.map(Id::index))

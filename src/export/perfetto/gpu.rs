@@ -125,7 +125,7 @@ impl<'a> Writer<'a> {
 }
 
 fn describe_replay(packets: &mut Packets, view: &View, launch: &GraphLaunch, span: Span) {
-    let origin = &view.trace.origins[launch.origin];
+    let origin = view.trace.origins.get(launch.origin);
     packets.describe("hip_graph", Name::Graph(launch.exec_id));
     common_arguments(
         packets,

@@ -226,7 +226,7 @@ impl<'a> Writer<'a> {
             extdata stream_id";
         let mut launches = self.rows("graph_launch", columns);
         for (launch, queue) in self.view.graph_launches() {
-            let origin = &self.view.trace.origins[launch.origin];
+            let origin = self.view.trace.origins.get(launch.origin);
             launches.push(row![
                 origin.tid,
                 self.agent_id(launch.agent),

@@ -171,7 +171,9 @@ impl Builder {
             dispatch_count: durations.len() as u32,
             graph: Some(graph),
         });
-        self.trace.origins[origin].graph_launch = Some(launch);
+        self.trace
+            .origins
+            .update(origin, |origin| origin.graph_launch = Some(launch));
         let mut now = at + 2 * US;
         for (node, duration) in durations.iter().enumerate() {
             let work = self.kernel_work(&format!("node{node}"));

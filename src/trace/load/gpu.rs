@@ -111,7 +111,7 @@ impl Loader {
         let same = self
             .gpu
             .loose_origin
-            .filter(|&id| self.trace.origins[id] == origin);
+            .filter(|&id| self.trace.origins.get(id) == origin);
         let id = same.unwrap_or_else(|| self.add_origin(origin, Ask::NoCall));
         *self.gpu.loose_origin.insert(id)
     }
@@ -126,7 +126,7 @@ impl Loader {
 
         let mut ordinals = vec![0u32; trace.graph_launches.len()];
         for event in &mut trace.gpu {
-            let Some(id) = trace.origins[event.origin].graph_launch else {
+            let Some(id) = trace.origins.get(event.origin).graph_launch else {
                 continue;
             };
             event.ordinal = ordinals[id.index()];

@@ -54,6 +54,8 @@ impl Loader {
             dispatch_count: 0,
             graph: None,
         });
-        self.trace.origins[origin].graph_launch = Some(launch);
+        self.trace
+            .origins
+            .update(origin, |origin| origin.graph_launch = Some(launch));
     }
 }

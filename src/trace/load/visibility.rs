@@ -19,18 +19,16 @@ pub(super) fn number_calls(trace: &mut Trace) {
         numbers[event.correlation as usize] = index as u32 + 1;
         event.correlation = index as u64 + 1;
     }
-    let origins = trace
+    let renumber = |correlation: &mut u64| *correlation = numbers[*correlation as usize].into();
+    trace
         .origins
-        .iter_mut()
-        .map(|origin| &mut origin.correlation);
+        .update_all(|origin| renumber(&mut origin.correlation));
     let allocations = trace
         .allocations
         .iter_mut()
         .map(|event| &mut event.correlation);
     let scratch = trace.scratch.iter_mut().map(|event| &mut event.correlation);
-    for correlation in origins.chain(allocations).chain(scratch) {
-        *correlation = numbers[*correlation as usize].into();
-    }
+    allocations.chain(scratch).for_each(renumber);
 }
 
 pub(super) fn hide(trace: &mut Trace, shown: Option<Shown>) {
@@ -46,15 +44,16 @@ pub(super) fn hide(trace: &mut Trace, shown: Option<Shown>) {
         return;
     }
     // The work of a hidden call belongs to the call around it, such as RCCL's.
-    for index in 0..trace.origins.len() {
-        let origin = &(*trace.origins)[index];
-        let call = origin.call.map(|call| &trace.host[call]);
+    for id in trace.origins.ids() {
+        let call = trace.origins.get(id).call.map(|call| &trace.host[call]);
         let outer = call.filter(|call| !is_shown(call)).and_then(|call| {
             let mut ancestors = trace.ancestors(call);
             ancestors.find(|outer| outer.domain == Domain::Rccl)
         });
         if let Some(correlation) = outer.map(|outer| outer.correlation) {
-            (*trace.origins)[index].correlation = correlation;
+            trace
+                .origins
+                .update(id, |origin| origin.correlation = correlation);
         }
     }
     trace.host.retain(is_shown);

@@ -191,7 +191,7 @@ impl Mapper {
             }
         };
         let launch = &trace.graph_launches[GraphLaunchId::new(launch)];
-        let call = trace.origins[launch.origin].call;
+        let call = trace.origins.get(launch.origin).call;
         let is_open = call.is_some_and(|call| trace.host[call].flags.contains(Flags::UNFINISHED));
         let has_unplaced_loss = || trace.verdict.lost.iter().any(|loss| loss.window.is_none());
         let last_hole = self.unrecorded.last();

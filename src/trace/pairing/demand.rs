@@ -62,7 +62,7 @@ pub fn plans(trace: &Trace) -> Vec<Plan> {
 }
 
 pub fn plan_of<'p>(trace: &Trace, plans: &'p [Plan], origin: OriginId) -> Option<&'p Plan> {
-    let graph = trace.graph_launches[trace.origins[origin].graph_launch?].graph?;
+    let graph = trace.graph_launches[trace.origins.get(origin).graph_launch?].graph?;
     Some(&plans[graph.index()])
 }
 
@@ -105,10 +105,15 @@ pub struct Demands {
 
 impl Demands {
     pub fn new(trace: &Trace, asks: &Asks, classes: &[Class]) -> Self {
-        let origins = trace.origins.with_ids();
-        let is_call = |&(id, _): &(OriginId, _)| asks.get(id) != Ask::NoCall;
-        let mut calls: Vec<OriginId> = origins.filter(is_call).map(|(id, _)| id).collect();
-        calls.sort_by_key(|&id| trace.origins[id].call.map(|call| trace.host[call].start));
+        let is_call = |&id: &OriginId| asks.get(id) != Ask::NoCall;
+        let mut calls: Vec<OriginId> = trace.origins.ids().filter(is_call).collect();
+        calls.sort_by_key(|&id| {
+            trace
+                .origins
+                .get(id)
+                .call
+                .map(|call| trace.host[call].start)
+        });
         let mut demands = Self {
             accounts: vec![Account::default(); trace.origins.len()],
             clusters: Vec::new(),
@@ -142,7 +147,7 @@ impl Demands {
     fn form_clusters(&mut self, trace: &Trace, asks: &Asks) {
         let (mut cluster_end, mut cluster_thread) = (None, 0);
         for &id in &self.calls {
-            let origin = &trace.origins[id];
+            let origin = trace.origins.get(id);
             let Some(call) = origin.call.map(|call| &trace.host[call]) else {
                 continue;
             };
@@ -198,7 +203,7 @@ impl Demands {
         let mut queues: HashMap<(Option<StreamId>, u32), u32> = HashMap::default();
         for &id in self.calls.iter().chain(self.calls.iter().rev()) {
             let account = &mut self.accounts[id.index()];
-            let origin = &trace.origins[id];
+            let origin = trace.origins.get(id);
             let is_chain = || plan_of(trace, &self.plans, id).is_some_and(|plan| plan.is_chain);
             match asks.get(id) {
                 Ask::Kernel { .. } | Ask::Transfer(..) => {}

@@ -102,7 +102,7 @@ impl Matcher<'_> {
 
     fn line_up_calls(&mut self, trace: &Trace, now: u64) {
         while let Some(&id) = self.demands.calls.get(self.next_call) {
-            let origin = &trace.origins[id];
+            let origin = trace.origins.get(id);
             if origin.call.is_some_and(|call| trace.host[call].start > now) {
                 return;
             }
@@ -180,7 +180,7 @@ impl Matcher<'_> {
         let has_surplus = self.has_surplus(event.origin);
         let thread = trace.origin(event).tid;
         from.iter().copied().min_by_key(|candidate| {
-            let origin = &trace.origins[candidate.origin];
+            let origin = trace.origins.get(candidate.origin);
             let account = self.demands.accounts[candidate.origin.index()];
             let is_owed = has_surplus && account.wanted > account.credited;
             let start = origin.call.map(|call| trace.host[call].start);

@@ -103,15 +103,20 @@ fn classes(trace: &Trace) -> Vec<Class> {
 /// The events must be in the order they were enqueued, with that time as their start, and each
 /// origin must already have its call.
 pub fn repair(trace: &mut Trace, asks: &Asks) {
-    let mut threads = trace.origins.iter().map(|origin| origin.tid);
-    let first = threads.next();
-    let has_one_thread = threads.all(|tid| Some(tid) == first);
-    if has_one_thread {
+    if has_one_thread(trace) {
         return;
     }
     let classes = classes(trace);
     let demands = Demands::new(trace, asks, &classes);
     matcher::assign(trace, asks, &classes, demands);
+}
+
+/// A lone thread has nobody to be mistaken for.
+fn has_one_thread(trace: &Trace) -> bool {
+    let threads = trace.origins.iter().map(|origin| origin.tid);
+    let mut known = threads.filter(|&tid| tid != 0);
+    let first = known.next();
+    known.all(|tid| Some(tid) == first)
 }
 
 /// How many kernels the app launched, and how many of them the trace lacks.
@@ -130,9 +135,9 @@ pub fn count_launches(
     }
     let plans = demand::plans(trace);
     let (mut launched, mut missing, mut unplaced) = (0, 0, 0);
-    for (id, origin) in trace.origins.with_ids() {
+    for id in trace.origins.ids() {
         let completed = u64::from(completed[id.index()]);
-        let Some(call) = origin.call.map(|call| &trace.host[call]) else {
+        let Some(call) = trace.origins.get(id).call.map(|call| &trace.host[call]) else {
             unplaced += completed;
             continue;
         };

@@ -59,7 +59,7 @@ impl Crowd {
             return origin;
         }
         asks.push(Ask::Graph);
-        trace.origins[origin].graph_launch = Some(trace.graph_launches.add(GraphLaunch {
+        let launch = trace.graph_launches.add(GraphLaunch {
             start: now,
             end: now,
             exec_id: thread as u64 + 1,
@@ -67,7 +67,10 @@ impl Crowd {
             agent: None,
             dispatch_count: 0,
             graph: Some(Id::new(thread)),
-        }));
+        });
+        trace
+            .origins
+            .update(origin, |origin| origin.graph_launch = Some(launch));
         origin
     }
 
@@ -98,7 +101,7 @@ impl Crowd {
     }
 
     fn dispatch(self, played: &mut Played, packet: OriginId, credit: OriginId, now: u64) {
-        let thread = played.trace.origins[packet].tid as usize - 1;
+        let thread = played.trace.origins.get(packet).tid as usize - 1;
         let work = Work {
             kind: WorkKind::Kernel,
             name: played.trace.texts.intern("work"),
@@ -156,7 +159,7 @@ impl Crowd {
                         }
                     }
                     _ => {
-                        let call = played.trace.origins[*origin].call.unwrap();
+                        let call = played.trace.origins.get(*origin).call.unwrap();
                         played.trace.host[call].end = now;
                     }
                 }

@@ -203,7 +203,8 @@ pub(super) fn forget_missing_nodes(trace: &mut Trace) {
         launch.graph = launch.graph.filter(|graph| graph.index() < graphs.len());
     }
     for event in gpu.iter_mut().chain(pending) {
-        let graph = origins[event.origin]
+        let graph = origins
+            .get(event.origin)
             .graph_launch
             .and_then(|launch| graph_launches[launch].graph);
         event.node = event

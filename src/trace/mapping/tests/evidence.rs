@@ -108,7 +108,10 @@ fn a_launch_that_hung_is_a_prefix_and_its_pending_work_is_mapped() {
         trace.pending = trace.gpu.split_off(2);
         let name = trace.texts.intern("hipGraphLaunch");
         let call = HostEvent::new(Domain::HipRuntime, name, 1, Span::default());
-        (*trace.origins)[0].call = Some(trace.host.add(HostEvent { flags, ..call }));
+        let call = trace.host.add(HostEvent { flags, ..call });
+        trace
+            .origins
+            .update(Id::new(0), |origin| origin.call = Some(call));
         assert_eq!(bench.map(), expected);
     }
 }
