@@ -1,7 +1,8 @@
 // crowd distinct|equal hipLaunchKernel|hipGraphLaunch
 //
-// Eight threads launch 300 times each, on streams of their own that share hardware queues. A
-// kernel's argument is its stream's number, from 1. With `distinct`, so is its block count.
+// Eight threads each launch 300 kernels, or 50 graphs of 20, on streams of their own that share
+// hardware queues. A kernel's argument is its stream's number, from 1. With `distinct`, so is its
+// block count.
 #include <hip/hip_runtime.h>
 
 #include <string>
@@ -35,7 +36,7 @@ int main(int, char** argv) {
   std::vector<std::thread> threads;
   for (const auto& lane : lanes) {
     threads.emplace_back([=, number = threads.size() + 1] {
-      for (int repeat = 0; repeat < 300; ++repeat) {
+      for (int repeat = 0; repeat < (is_graph ? 50 : 300); ++repeat) {
         if (is_graph) {
           MUST(hipGraphLaunch(lane.second, lane.first));
         } else {

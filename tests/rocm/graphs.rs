@@ -132,7 +132,7 @@ fn every_change_to_an_exec_is_followed() {
         let run = bench.trace_under(
             &variable,
             &format!("changes-{name}"),
-            "--hip-trace",
+            "--hip-trace --kernel-trace --memory-copy-trace",
             "graph_changes",
         );
         let results = run.results();

@@ -109,7 +109,7 @@ fn every_death_keeps_the_kernels_and_the_status() {
         );
         assert_eq!(run.outcome.status, untraced.status, "{death}");
         let results = run.results_whatever_the_status();
-        let kernels = results.enqueued_kernels();
+        let kernels = results.dispatches();
         assert_eq!(kernels.len(), 1000, "{death}");
         assert!(
             kernels

@@ -1,5 +1,6 @@
 //! Each dispatch's call and stream, where the real SDK credits another call or none.
 
+use crate::bench::{Bench, Run};
 use crate::support::crowd::{check_crowd, check_multi_device};
 use crate::support::graphs::first_arguments;
 use crate::support::{self, Results, number};
@@ -7,6 +8,16 @@ use crate::{with_own_program, with_shared_program};
 
 const FUNCTIONS: [&str; 2] = ["hipLaunchKernel", "hipGraphLaunch"];
 const WAYS: [(&str, &str); 3] = [("", ""), ("", "--sys-trace"), ("AMD_DIRECT_DISPATCH=0", "")];
+
+/// When threads launch graphs on one queue, HIP 7.2 and SDK 1.0 crash in some runs under any tool
+/// that traces kernels, even an idle one. Such a run is repeated.
+fn trace(bench: &Bench, name: &str, variable: &str, flags: &str, program: &str) -> Run {
+    const ATTEMPTS: usize = 8;
+    let may_crash = program.to_lowercase().contains("graph");
+    let mut runs = (0..ATTEMPTS).map(|_| bench.trace_under(variable, name, flags, program));
+    let survivor = runs.find(|run| !(may_crash && run.outcome.stderr.contains("by SIGSEGV")));
+    survivor.unwrap_or_else(|| panic!("{program} crashed {ATTEMPTS} times"))
+}
 
 #[test]
 fn kernels_that_differ_by_thread_all_have_their_stream_and_call() {
@@ -16,7 +27,7 @@ fn kernels_that_differ_by_thread_all_have_their_stream_and_call() {
     for function in FUNCTIONS {
         for (variable, flags) in WAYS {
             let program = format!("crowd distinct {function}");
-            let run = bench.trace_under(variable, "crowd-distinct", flags, &program);
+            let run = trace(bench, "crowd-distinct", variable, flags, &program);
             let flagged = check_crowd(&run.results(), function, Results::blocks);
             println!("{program} {variable}{flags}: {flagged:?}");
             assert_eq!(flagged.doubtful, 0);
@@ -30,8 +41,10 @@ fn the_shared_crowd_program_has_every_stream_and_call_right() {
         return;
     };
     for (function, argument) in FUNCTIONS.into_iter().zip(["", "graph"]) {
-        let run = bench.trace(
+        let run = trace(
+            bench,
             "shared-crowd",
+            "",
             "",
             &format!("shared-crowd 8 300 {argument}"),
         );
@@ -49,7 +62,7 @@ fn equal_kernels_are_right_or_flagged() {
     for function in FUNCTIONS {
         for (variable, flags) in WAYS {
             let program = format!("crowd equal {function}");
-            let run = bench.trace_under(variable, "crowd-equal", flags, &program);
+            let run = trace(bench, "crowd-equal", variable, flags, &program);
             let Some(packets) = run.packet_log() else {
                 return;
             };

@@ -46,6 +46,34 @@ fn every_death_keeps_the_trace_and_the_status() {
 }
 
 #[test]
+fn kernels_that_were_waited_for_are_not_pending_though_the_sdk_never_reported_them() {
+    let launches = "stream a; stream b; launch stream=a; sync; settle; withhold 3; \
+                    launch blocks=2 stream=a; launch blocks=3 stream=b";
+    let second_gpu = "device 1; launch blocks=5; device 0";
+    for (wait, ran, pending) in [
+        ("sync a", &[1, 2][..], &[3, 4][..]),
+        ("sync", &[1, 2, 3], &[4]),
+        // It waits for one device, and the trace cannot tell which.
+        (
+            &format!("withhold 1; {second_gpu}; sync"),
+            &[1],
+            &[2, 3, 5, 4],
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        let script = format!("{launches}; {wait}; launch blocks=4 stream=a; raise KILL");
+        run(&mut trace(&sandbox, &[], &script));
+        let results = sandbox.results();
+        assert_eq!(results.launched(), ran, "{wait}");
+        let kernels = results.enqueued_kernels();
+        let blocks: Vec<_> = kernels.iter().copied().map(Results::blocks).collect();
+        assert_eq!(blocks[ran.len()..], *pending, "{wait}");
+        let untimed = kernels.iter().filter(|kernel| kernel["untimed"] == true);
+        assert_eq!(untimed.count(), ran.len() - 1, "{wait}");
+    }
+}
+
+#[test]
 fn a_buffered_spool_keeps_all_but_its_last_interval() {
     for death in ["raise KILL", "segv", "_exit 0", "exec true"] {
         let sandbox = Sandbox::new();

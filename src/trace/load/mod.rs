@@ -3,6 +3,7 @@
 //! Definitions are read first, then each thread's events in order. Completions are read last, in a
 //! second pass over the few chunks that hold them, so that they never need a table of their own.
 
+mod awaited;
 mod calls;
 mod collectives;
 mod counters;

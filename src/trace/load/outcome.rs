@@ -102,6 +102,10 @@ impl Loader {
         self.set_pending_aside(overwritten.unwrap_or(0));
         self.trace.verdict.ending = ending(header);
         self.end_lifetime(header);
+        // After an orderly exit, what the SDK has not reported is missing.
+        if header.finalized.is_none() {
+            super::awaited::keep_as_untimed(&mut self.trace);
+        }
         self.list_losses(reader, overwritten);
 
         let trace = &mut self.trace;
