@@ -224,6 +224,14 @@ impl Demands {
         }
     }
 
+    /// Whether calls of other threads overlap the origin's, directly or through others.
+    pub fn is_crowded(&self, origin: OriginId) -> bool {
+        let cluster = self
+            .clusters
+            .get(self.accounts[origin.index()].cluster as usize);
+        cluster.is_some_and(|cluster| cluster.has_several_threads)
+    }
+
     pub fn wants(&self, trace: &Trace, asks: &Asks, origin: OriginId) -> Vec<Want> {
         let kernel = |shape, name, count| Want {
             class: Class::Kernel(shape),

@@ -48,14 +48,14 @@ struct Episode {
 
 struct Matcher<'a> {
     asks: &'a Asks,
-    demands: Demands,
+    demands: &'a mut Demands,
     next_call: usize,
     lines: HashMap<Class, Vec<Line>>,
     episodes: HashMap<(Class, Text, u32), Episode>,
     calling_threads: HashSet<u32>,
 }
 
-pub fn assign(trace: &mut Trace, asks: &Asks, classes: &[Class], demands: Demands) {
+pub fn assign(trace: &mut Trace, asks: &Asks, classes: &[Class], demands: &mut Demands) {
     let calls = trace.host.iter().filter(|e| e.domain == Domain::HipRuntime);
     let mut matcher = Matcher {
         asks,
@@ -84,8 +84,7 @@ impl Episode {
     fn close(self, trace: &mut Trace) {
         if self.differs_from_credit {
             for index in self.events {
-                let flags = &mut trace.gpu[index].flags;
-                *flags = flags.difference(Flags::REPAIRED) | Flags::DOUBTFUL;
+                trace.gpu[index].flags.doubt();
             }
         }
     }
@@ -197,9 +196,10 @@ impl Matcher<'_> {
 
         let may_be_its_own = self.may_make_unforeseen(trace, &event, class);
         let Some(choice) = choice else {
-            let is_crowded =
-                || self.demands.clusters[self.cluster(event.origin) as usize].has_several_threads;
-            if is_credited && is_crowded() && !(may_be_its_own && class == Class::Transfer) {
+            if is_credited
+                && self.demands.is_crowded(event.origin)
+                && !(may_be_its_own && class == Class::Transfer)
+            {
                 trace.gpu[index].flags |= Flags::DOUBTFUL;
             }
             return;

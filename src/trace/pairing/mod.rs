@@ -7,10 +7,11 @@
 //!
 //! Calls that overlap in time form a cluster. If each call in a cluster got just what it asked for,
 //! the credits stand. In other clusters every call puts its wants in line, and each dispatch takes
-//! one: see [`matcher`].
+//! one: see [`matcher`]. Last, [`swaps`] flags the wrong credits that could have cancelled out.
 
 mod demand;
 mod matcher;
+mod swaps;
 #[cfg(test)]
 mod tests;
 
@@ -107,8 +108,15 @@ pub fn repair(trace: &mut Trace, asks: &Asks) {
         return;
     }
     let classes = classes(trace);
-    let demands = Demands::new(trace, asks, &classes);
-    matcher::assign(trace, asks, &classes, demands);
+    let mut demands = Demands::new(trace, asks, &classes);
+    matcher::assign(trace, asks, &classes, &mut demands);
+    swaps::flag(trace, &classes, &demands);
+}
+
+impl Flags {
+    fn doubt(&mut self) {
+        *self = self.difference(Self::REPAIRED) | Self::DOUBTFUL;
+    }
 }
 
 /// A lone thread has nobody to be mistaken for.

@@ -257,3 +257,33 @@ fn a_lost_dispatch_is_counted_and_shifts_nothing() {
         (10, 1)
     );
 }
+
+#[test]
+fn graph_launches_that_may_have_swapped_equal_kernels_are_flagged() {
+    let crowd = Crowd {
+        equal_kernels: true,
+        graph_nodes: 3,
+        indirect: false,
+    };
+    // Thread 4 shares thread 0's queue, and thread 1 has another.
+    for (other_thread, doubtful) in [(QUEUES, [1, 2, 3, 4].as_slice()), (1, &[])] {
+        let mut played = crowd.set_up();
+        let a = crowd.begin_call(&mut played, 0, 0);
+        let b = crowd.begin_call(&mut played, other_thread, 15);
+        for (call, end) in played.trace.host.iter_mut().zip([55, 65]) {
+            call.end = end;
+        }
+        let packets = [a, b, a, a, b, b];
+        let credits = if doubtful.is_empty() {
+            packets
+        } else {
+            [a, a, b, a, b, b]
+        };
+        for ((packet, credit), step) in packets.into_iter().zip(credits).zip(1..) {
+            crowd.dispatch(&mut played, packet, credit, 10 * step);
+        }
+        repair(&mut played.trace, &played.asks);
+        let is_doubtful = |&index: &usize| played.trace.gpu[index].flags.contains(Flags::DOUBTFUL);
+        assert_eq!((0..6).filter(is_doubtful).collect::<Vec<_>>(), doubtful);
+    }
+}
