@@ -64,7 +64,11 @@ pub fn status(record: &CallbackRecord) -> u32 {
 
 #[inline]
 pub fn enter(recorder: &mut Recorder, record: &CallbackRecord, is_recorded: bool) {
-    recorder.enter(record.kind().0, record.operation() as u32, is_recorded);
+    recorder.enter(
+        record.kind().0,
+        record.operation() as u32,
+        is_recorded.then(os::now),
+    );
 }
 
 #[inline]

@@ -24,15 +24,28 @@ static HAS_COUNTER: AtomicBool = AtomicBool::new(false);
 /// How far the SDK's clock is ahead of this one, modulo 2⁶⁴.
 static SDK_LEAD: AtomicU64 = AtomicU64::new(0);
 
-thread_local! {
-    static CLOCK: Clock = const { Clock::new() };
+/// The kernel uses the counter only when it is steady and agrees across CPUs. Where a sandbox hides
+/// the kernel's choice, the CPU's word is taken: [`HORIZON`] bounds the error if it is wrong.
+fn is_counter_usable() -> bool {
+    cfg_select! {
+        target_arch = "x86_64" => {
+            const SOURCE: &str = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
+            const POWER_LEAF: u32 = 0x8000_0007;
+            const INVARIANT: u32 = 1 << 8;
+            use std::arch::x86_64::__cpuid;
+            match std::fs::read(SOURCE) {
+                Ok(name) => name == b"tsc\n",
+                Err(_) => {
+                    __cpuid(0x8000_0000).eax >= POWER_LEAF && __cpuid(POWER_LEAF).edx & INVARIANT != 0
+                }
+            }
+        }
+        _ => { false }
+    }
 }
 
-/// The kernel uses the counter only when it is steady and agrees across CPUs.
 pub fn prepare() {
-    let source = std::fs::read("/sys/devices/system/clocksource/clocksource0/current_clocksource");
-    let is_counter = source.is_ok_and(|name| name == b"tsc\n");
-    HAS_COUNTER.store(cfg!(target_arch = "x86_64") && is_counter, Relaxed);
+    HAS_COUNTER.store(is_counter_usable(), Relaxed);
 
     // Every SDK so far reads this same clock, and then nothing is shifted.
     let (before, sdk_time, after) = (kernel_time(), backend::timestamp(), kernel_time());
@@ -50,21 +63,14 @@ pub fn from_sdk(time: u64) -> Time {
     Time(time.wrapping_sub(SDK_LEAD.load(Relaxed)))
 }
 
-#[inline(always)]
-pub fn now() -> u64 {
-    if !HAS_COUNTER.load(Relaxed) {
-        return kernel_time();
-    }
-    CLOCK.with(|clock| clock.read(super::os::ticks, kernel_time))
-}
-
 #[derive(Clone, Copy)]
 struct Reading {
     ticks: u64,
     time: u64,
 }
 
-struct Clock {
+/// One thread's clock.
+pub struct Clock {
     anchor: Cell<Reading>,
     /// How many ticks past the anchor are within the horizon; 0 while the rate is in doubt.
     reach: Cell<u64>,
@@ -76,7 +82,7 @@ struct Clock {
 }
 
 impl Clock {
-    const fn new() -> Self {
+    pub const fn new() -> Self {
         const NEVER: Reading = Reading { ticks: 0, time: 0 };
         Self {
             anchor: Cell::new(NEVER),
@@ -86,6 +92,14 @@ impl Clock {
             baseline: Cell::new(NEVER),
             is_rate_steady: Cell::new(false),
         }
+    }
+
+    #[inline(always)]
+    pub fn now(&self) -> u64 {
+        if !HAS_COUNTER.load(Relaxed) {
+            return kernel_time();
+        }
+        self.read(super::os::ticks, kernel_time)
     }
 
     #[inline(always)]

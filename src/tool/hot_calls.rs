@@ -3,7 +3,7 @@
 //! records. Whatever is in doubt stays with callbacks.
 
 use super::markers::Markers;
-use super::{os, pause, preamble, recorder};
+use super::{pause, preamble, recorder};
 use crate::backend::{self, CallbackKind, Operation, Result, Setup, TableKind};
 use crate::hip::wrappers::{self, Api, CallObserver};
 use crate::hip::{DispatchTable, roctx};
@@ -78,13 +78,20 @@ struct HotCalls;
 impl CallObserver for HotCalls {
     #[inline(always)]
     fn enter(api: Api, operation: u32) -> bool {
-        let enter =
-            |recorder: &mut recorder::Recorder| recorder.enter(kind_of(api).0, operation, true);
-        pause::is_recording() && !recorder::is_own_call() && recorder::guarded(enter).is_some()
+        pause::is_recording()
+            && recorder::guarded(|recorder, thread| {
+                let is_the_apps = !thread.is_own_call();
+                if is_the_apps {
+                    recorder.enter(kind_of(api).0, operation, Some(thread.clock.now()));
+                }
+                is_the_apps
+            }) == Some(true)
     }
 
     #[inline(always)]
     fn exit(api: Api, operation: u32, status: u32) {
-        recorder::guarded(|recorder| recorder.exit(kind_of(api).0, operation, status, os::now()));
+        recorder::guarded(|recorder, thread| {
+            recorder.exit(kind_of(api).0, operation, status, thread.clock.now());
+        });
     }
 }

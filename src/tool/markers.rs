@@ -122,8 +122,8 @@ impl MarkerObserver for Markers {
     #[inline(always)]
     fn mark(label: &[u8]) {
         if is_recorded() {
-            recorder::guarded(|recorder| {
-                let time = Time(os::now());
+            recorder::guarded(|recorder, thread| {
+                let time = Time(thread.clock.now());
                 recorder.labelled_event(record::bounded(label), |label| Mark { time, label });
             });
         }
@@ -131,9 +131,9 @@ impl MarkerObserver for Markers {
 
     #[inline(always)]
     fn push(label: &[u8]) {
-        recorder::guarded(|recorder| {
+        recorder::guarded(|recorder, thread| {
             let (label, depth) = (record::bounded(label), recorder.ranges.depth());
-            let recorded_at = is_recorded().then(os::now);
+            let recorded_at = is_recorded().then(|| thread.clock.now());
             if let Some(time) = recorded_at.map(Time) {
                 recorder.labelled_event(label, |label| RangePush { time, depth, label });
             }
@@ -143,11 +143,11 @@ impl MarkerObserver for Markers {
 
     #[inline(always)]
     fn pop() {
-        recorder::guarded(|recorder| {
+        recorder::guarded(|recorder, thread| {
             if let Some((depth, was_recorded)) = recorder.ranges.innermost()
                 && was_recorded.unwrap_or_else(is_recorded)
             {
-                let time = Time(os::now());
+                let time = Time(thread.clock.now());
                 recorder.event(&RangePop { time, depth });
             }
             recorder.ranges.pop();
@@ -155,8 +155,8 @@ impl MarkerObserver for Markers {
     }
 
     fn start(id: u64, label: &[u8]) {
-        recorder::guarded(|recorder| {
-            let (time, label) = (Time(os::now()), record::bounded(label));
+        recorder::guarded(|recorder, thread| {
+            let (time, label) = (Time(thread.clock.now()), record::bounded(label));
             if is_recorded() {
                 recorder.labelled_event(label, |label| RangeStart { time, id, label });
             }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering};
 
 use once_cell::race::{OnceNonZeroUsize, OnceRef};
 
-pub use super::clock::now;
+pub use super::recorder::now;
 use crate::spool::{Shield, discard_signal};
 
 /// State that reads as zeros in a forked child, so that a child starts afresh, with no lock held.

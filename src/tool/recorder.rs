@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 
+use super::clock::Clock;
 use super::labels::{LabelCache, RangeStack};
 use super::{os, session};
 use crate::record::{self, CallEnter, CallExit, CollectiveRequest, Label, RangePush, Record, Time};
@@ -30,10 +31,34 @@ pub struct Recorder {
     pub collective: Option<(u32, Option<CollectiveRequest>)>,
 }
 
-struct ThreadLocal {
+/// All that the tool keeps for a thread, in one place: each lookup of a thread-local is a call.
+pub struct ThreadLocal {
     /// Never dropped by Rust, whose destructors run before a thread's last callbacks.
     recorder: ManuallyDrop<RefCell<Option<Box<Recorder>>>>,
     is_calling_the_runtime: Cell<bool>,
+    pub clock: Clock,
+}
+
+impl ThreadLocal {
+    /// Whether the call that has just been reported is one of the tool's own.
+    #[inline(always)]
+    pub fn is_own_call(&self) -> bool {
+        self.is_calling_the_runtime.get()
+    }
+
+    #[inline(always)]
+    fn lend<R>(&self, work: impl FnOnce(&mut Recorder, &Self) -> R) -> Option<R> {
+        let Ok(mut slot) = self.recorder.try_borrow_mut() else {
+            session::count_lost(Loss::Reentered, 1);
+            return None;
+        };
+        let epoch = session::epoch();
+        let recorder = match &mut *slot {
+            Some(recorder) if recorder.epoch == epoch => recorder,
+            stale => renew(stale, epoch),
+        };
+        Some(work(recorder, self))
+    }
 }
 
 thread_local! {
@@ -41,6 +66,7 @@ thread_local! {
         ThreadLocal {
             recorder: ManuallyDrop::new(RefCell::new(None)),
             is_calling_the_runtime: Cell::new(false),
+            clock: Clock::new(),
         }
     };
 }
@@ -51,27 +77,27 @@ thread_local! {
 pub fn with<R>(work: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
     THREAD.with(
         #[inline(always)]
-        |thread| {
-            let Ok(mut slot) = thread.recorder.try_borrow_mut() else {
-                session::count_lost(Loss::Reentered, 1);
-                return None;
-            };
-            let epoch = session::epoch();
-            Some(work(match &mut *slot {
-                Some(recorder) if recorder.epoch == epoch => recorder,
-                stale => renew(stale, epoch),
-            }))
-        },
+        |thread| thread.lend(|recorder, _| work(recorder)),
     )
 }
 
 /// [`with`], for code that the SDK's wrapper doesn't call: it keeps `errno`, and contains a panic.
 #[inline(always)]
-pub fn guarded<R>(work: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
-    crate::backend::guarded(
+pub fn guarded<R>(work: impl FnOnce(&mut Recorder, &ThreadLocal) -> R) -> Option<R> {
+    THREAD.with(
         #[inline(always)]
-        || with(work),
-    )?
+        |thread| {
+            crate::backend::guarded(
+                #[inline(always)]
+                || thread.lend(work),
+            )?
+        },
+    )
+}
+
+#[inline]
+pub fn now() -> u64 {
+    THREAD.with(|thread| thread.clock.now())
 }
 
 /// Writes one event.
@@ -93,10 +119,9 @@ pub fn untraced<R>(calls: impl FnOnce() -> R) -> R {
     result
 }
 
-/// Whether the call that has just been reported is one of the tool's own.
 #[inline(always)]
 pub fn is_own_call() -> bool {
-    THREAD.with(|thread| thread.is_calling_the_runtime.get())
+    THREAD.with(ThreadLocal::is_own_call)
 }
 
 /// Makes a recorder for a new thread, or for the thread that survives a fork.
@@ -232,13 +257,12 @@ impl Recorder {
         true
     }
 
-    /// Notes that the thread has entered a call, and records it if `is_recorded`.
+    /// Notes that the thread has entered a call, and records it if a time is given.
     #[inline(always)]
-    pub fn enter(&mut self, kind: u32, operation: u32, is_recorded: bool) {
+    pub fn enter(&mut self, kind: u32, operation: u32, recorded_at: Option<u64>) {
         if self.calls.len() == MAX_OPEN_CALLS {
             self.calls.pop();
         }
-        let recorded_at = is_recorded.then(os::now);
         if let Some(time) = recorded_at {
             self.event(&CallEnter {
                 time: Time(time),
