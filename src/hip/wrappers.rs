@@ -1,15 +1,15 @@
-//! Typed wrappers for the HIP calls that apps make most, and whose arguments the tool doesn't need.
-//! They cost a fraction of the SDK's callbacks.
+//! Typed wrappers for the HIP calls that apps make most. They cost a fraction of the SDK's callbacks.
 
 use std::ffi::{c_int, c_uint, c_void};
 
+use super::Arguments;
 use super::table::{DispatchTable, Next};
 
 /// Hears of each wrapped call. Neither function may unwind.
 pub trait CallObserver {
     /// Returns whether it wants to hear of the exit.
-    fn enter(api: Api, operation: u32) -> bool;
-    fn exit(api: Api, operation: u32, status: u32);
+    fn enter(api: Api, operation: u32, arguments: Arguments) -> bool;
+    fn exit(api: Api, operation: u32, arguments: Arguments, status: u32);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,20 +32,25 @@ macro_rules! wrappers {
         /// Wraps those of `table`'s calls that are `wanted`. False if it could not chain to some.
         ///
         /// `table` must be `api`'s, and `wanted` must pass only calls that the SDK has at their slot.
-        pub fn wrap<O: CallObserver>(api: Api, table: DispatchTable, wanted: impl Fn(u32) -> bool) -> bool {
+        pub fn wrap<O: CallObserver>(api: Api, table: DispatchTable, wanted: impl Fn(u32, &'static str) -> bool) -> bool {
             let mut is_whole = true;
-            $(if api == Api::$api && wanted($slot) {
+            $(if api == Api::$api && wanted($slot, stringify!($name)) {
                 static NEXT: Next = Next::new();
                 // "C-unwind", so that an exception or a cancellation passes as it would untraced.
                 #[allow(non_snake_case)]
                 unsafe extern "C-unwind" fn $name<O: CallObserver>($($argument: $type),*) -> c_int {
-                    let is_observed = O::enter(Api::$api, $slot);
+                    #[repr(C)]
+                    struct Packed($($type),*);
+                    let packed = Packed($($argument),*);
+                    // SAFETY: the SDK, too, gives a call's arguments as a C struct of them in order.
+                    let arguments = unsafe { Arguments::new((&raw const packed).cast(), size_of::<Packed>()) };
+                    let is_observed = O::enter(Api::$api, $slot, arguments);
                     // SAFETY: this is the slot's type, and the arguments are the caller's own.
                     let status = unsafe {
                         NEXT.get::<unsafe extern "C-unwind" fn($($type),*) -> c_int>()($($argument),*)
                     };
                     if is_observed {
-                        O::exit(Api::$api, $slot, status as u32);
+                        O::exit(Api::$api, $slot, arguments, status as u32);
                     }
                     status
                 }
@@ -75,6 +80,16 @@ wrappers! {
     Runtime 341 hipStreamGetDevice(stream: Pointer, device: Pointer);
     Runtime 344 hipStreamIsCapturing(stream: Pointer, status: Pointer);
     Runtime 345 hipStreamQuery(stream: Pointer);
+    Runtime 84 hipExtLaunchKernel(function: Pointer, blocks: Dim3, workgroup: Dim3, values: Pointer,
+        shared: usize, stream: Pointer, start: Pointer, stop: Pointer, flags: c_int);
+    Runtime 214 hipLaunchKernel(function: Pointer, blocks: Dim3, workgroup: Dim3, values: Pointer,
+        shared: usize, stream: Pointer);
+    Runtime 308 hipModuleLaunchKernel(function: Pointer, blocks_x: c_uint, blocks_y: c_uint, blocks_z: c_uint,
+        workgroup_x: c_uint, workgroup_y: c_uint, workgroup_z: c_uint, shared: c_uint, stream: Pointer,
+        values: Pointer, extra: Pointer);
+    Runtime 388 hipExtModuleLaunchKernel(function: Pointer, items_x: c_uint, items_y: c_uint, items_z: c_uint,
+        workgroup_x: c_uint, workgroup_y: c_uint, workgroup_z: c_uint, shared: usize, stream: Pointer,
+        values: Pointer, extra: Pointer, start: Pointer, stop: Pointer, flags: c_uint);
     Compiler 0 __hipPopCallConfiguration(grid: Pointer, block: Pointer, shared: Pointer, stream: Pointer);
     Compiler 1 __hipPushCallConfiguration(grid: Dim3, block: Dim3, shared: usize, stream: Pointer);
 }

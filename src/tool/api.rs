@@ -79,10 +79,20 @@ pub fn exit(
     time: u64,
     settings: &Settings,
 ) {
+    write_arguments_if_asked(recorder, record, status, settings);
+    recorder.exit(record.kind().0, record.operation() as u32, status, time);
+}
+
+#[inline]
+pub fn write_arguments_if_asked(
+    recorder: &mut Recorder,
+    record: &CallbackRecord,
+    status: u32,
+    settings: &Settings,
+) {
     if settings.api_args && recorder.is_call_recorded() {
         write_arguments(recorder, record, status);
     }
-    recorder.exit(record.kind().0, record.operation() as u32, status, time);
 }
 
 /// At the exit, so that results show. A failed call's pointers are not followed: they may be why.

@@ -1,6 +1,8 @@
-//! HIP runtime calls, by callback: what each asks for, and the streams and graphs that they make.
+//! HIP runtime calls: what each asks for, and the streams and graphs that they make.
 
 use std::sync::atomic::Ordering::Relaxed;
+
+use once_cell::race::OnceBox;
 
 use super::recorder::{self, Recorder};
 use super::{Contexts, api, gpu, graphs, hot_calls, os, pause, preamble, session};
@@ -22,6 +24,11 @@ const WITHOUT_STATUS: [&str; 7] = [
     "hipKernelNameRef",
     "hipKernelNameRefByPtr",
 ];
+
+const KIND: CallbackKind = CallbackKind::HIP_RUNTIME_API;
+
+/// By operation.
+static PLANS: OnceBox<Vec<Plan>> = OnceBox::new();
 
 /// What to do for one operation.
 #[derive(Default)]
@@ -51,17 +58,20 @@ impl Plan {
     }
 }
 
-pub fn subscribe(setup: &Setup, contexts: Contexts, settings: &'static Settings) -> Result<()> {
+pub fn are_needed(settings: &Settings) -> bool {
     let needs_calls =
         Kinds::HIP_RUNTIME | Kinds::HIP_WORK_CALLS | Kinds::MEMORY_COPY | Kinds::HIP_GRAPH;
-    if !settings.kinds.intersects(needs_calls) && !gpu::traces_kernels(settings) {
+    settings.kinds.intersects(needs_calls) || gpu::traces_kernels(settings)
+}
+
+pub fn subscribe(setup: &Setup, contexts: Contexts, settings: &'static Settings) -> Result<()> {
+    if !are_needed(settings) {
         return Ok(());
     }
-    let kind = CallbackKind::HIP_RUNTIME_API;
-    let wrapped = hot_calls::wrapped(kind, settings);
+    let wrapped = hot_calls::wrapped(KIND, settings);
     let mut plans: Vec<Plan> = Vec::new();
     let (mut structural, mut others) = (Vec::<Operation>::new(), Vec::new());
-    for (operation, name) in kind.operations()? {
+    for (operation, name) in KIND.operations()? {
         let Ok(index) = u16::try_from(operation).map(usize::from) else {
             continue;
         };
@@ -74,45 +84,61 @@ pub fn subscribe(setup: &Setup, contexts: Contexts, settings: &'static Settings)
         plans.resize_with(plans.len().max(index + 1), Plan::default);
         plans[index] = plan;
     }
-    let plans: &'static [Plan] = plans.leak();
+    PLANS.get_or_init(|| Box::new(plans));
     for (context, operations) in [(contexts.always, structural), (contexts.calls, others)] {
-        setup.trace_callbacks(context, kind, Some(&operations), move |record, _| {
-            on_call(record, plans, settings);
+        setup.trace_callbacks(context, KIND, Some(&operations), move |record, _| {
+            on_callback(record, settings);
         })?;
     }
     Ok(())
 }
 
-#[inline]
-fn on_call(record: &CallbackRecord, plans: &[Plan], settings: &Settings) {
-    let (Some(plan), Some(call)) = (plans.get(record.operation() as usize), record.api_call())
-    else {
-        return;
-    };
-    if recorder::is_own_call() {
-        return;
-    }
-    let arguments = Arguments::of(call);
-    if record.phase() == Phase::ENTER {
-        if let Some(call) = plan.graph_call {
-            graphs::before(call, arguments);
-        }
-        let is_recorded = plan.is_recorded && pause::is_recording();
-        recorder::with(|recorder| {
-            api::enter(recorder, record, is_recorded);
-            if let Some(signature) = plan.signature.as_ref().filter(|_| is_recorded) {
-                write_request(recorder, signature, arguments);
-            }
-        });
-        return;
-    }
+fn plan_for(operation: u32) -> Option<&'static Plan> {
+    PLANS.get()?.get(operation as usize)
+}
 
-    let time = os::now();
-    let status = if plan.returns_status {
-        api::status(record)
-    } else {
-        0
+fn on_callback(record: &CallbackRecord, settings: &Settings) {
+    let Some(call) = record.api_call().filter(|_| !recorder::is_own_call()) else {
+        return;
     };
+    let (operation, arguments) = (record.operation() as u32, Arguments::of(call));
+    if record.phase() == Phase::ENTER {
+        return enter(operation, arguments);
+    }
+    let has_status = plan_for(operation).is_some_and(|plan| plan.returns_status);
+    let status = if has_status { api::status(record) } else { 0 };
+    exit(operation, arguments, status, |recorder| {
+        api::write_arguments_if_asked(recorder, record, status, settings);
+    });
+}
+
+pub fn enter(operation: u32, arguments: Arguments) {
+    let Some(plan) = plan_for(operation) else {
+        return;
+    };
+    if let Some(call) = plan.graph_call {
+        graphs::before(call, arguments);
+    }
+    let recorded_at = (plan.is_recorded && pause::is_recording()).then(os::now);
+    recorder::with(|recorder| {
+        recorder.enter(KIND.0, operation, recorded_at);
+        if let Some(signature) = recorded_at.and(plan.signature.as_ref()) {
+            write_request(recorder, signature, arguments);
+        }
+    });
+}
+
+/// `describe` writes the call's last records.
+pub fn exit(
+    operation: u32,
+    arguments: Arguments,
+    status: u32,
+    describe: impl FnOnce(&mut Recorder),
+) {
+    let Some(plan) = plan_for(operation) else {
+        return;
+    };
+    let time = os::now();
     if status == 0 {
         describe_hip();
         if let Some(signature) = &plan.signature {
@@ -122,7 +148,10 @@ fn on_call(record: &CallbackRecord, plans: &[Plan], settings: &Settings) {
     if let Some(call) = plan.graph_call {
         graphs::after(call, arguments, status, time);
     }
-    recorder::with(|recorder| api::exit(recorder, record, status, time, settings));
+    recorder::with(|recorder| {
+        describe(recorder);
+        recorder.exit(KIND.0, operation, status, time);
+    });
 }
 
 fn kernel_request(kernel: hip::Kernel) -> KernelRequest {

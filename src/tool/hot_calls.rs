@@ -3,10 +3,10 @@
 //! records. Whatever is in doubt stays with callbacks.
 
 use super::markers::Markers;
-use super::{pause, preamble, recorder};
+use super::{graphs, hip_calls, pause, preamble, recorder};
 use crate::backend::{self, CallbackKind, Operation, Result, Setup, TableKind};
 use crate::hip::wrappers::{self, Api, CallObserver};
-use crate::hip::{DispatchTable, roctx};
+use crate::hip::{Arguments, DispatchTable, roctx};
 use crate::settings::{Kinds, Settings};
 
 #[inline(always)]
@@ -21,16 +21,21 @@ fn has_at(kind: CallbackKind, slot: u32, name: &str) -> bool {
     kind.operation_name(slot as Operation) == Ok(name)
 }
 
+fn is_launch(name: &str) -> bool {
+    name.contains("Launch")
+}
+
 /// The operations of `kind` that come through the table. The SDK numbers them by slot, so its name
 /// for a number confirms what the slot holds.
 pub fn wrapped(kind: CallbackKind, settings: &Settings) -> Vec<Operation> {
-    let is_traced = |api| match api {
+    let is_traced = |api, name| match api {
+        Api::Runtime if is_launch(name) => hip_calls::are_needed(settings),
         Api::Runtime => settings.kinds.contains(Kinds::HIP_RUNTIME),
         Api::Compiler => settings.kinds.contains(Kinds::HIP_COMPILER),
     };
     let uses_tables = !settings.force_callbacks && !settings.api_args;
     let confirmed = wrappers::WRAPPED.iter().filter(|&&(api, slot, name)| {
-        uses_tables && kind_of(api) == kind && is_traced(api) && has_at(kind, slot, name)
+        uses_tables && kind_of(api) == kind && is_traced(api, name) && has_at(kind, slot, name)
     });
     confirmed.map(|&(_, slot, _)| slot as Operation).collect()
 }
@@ -50,8 +55,11 @@ pub fn intercept(setup: &Setup, settings: &Settings) -> Result<()> {
         if !slots.is_empty() {
             setup.intercept_tables(table_kind, move |offered| {
                 let is_wanted = |slot| slots.contains(&(slot as Operation));
+                let is_plain = |slot, name| is_wanted(slot) && !is_launch(name);
+                let launches = |slot, name| is_wanted(slot) && is_launch(name);
                 wrap(offered, "HIP", |table| {
-                    wrappers::wrap::<HotCalls>(api, table, is_wanted)
+                    wrappers::wrap::<PlainCalls>(api, table, is_plain)
+                        & wrappers::wrap::<Launches>(api, table, launches)
                 });
             })?;
         }
@@ -73,11 +81,12 @@ fn wrap(offered: &backend::DispatchTable, library: &str, wrap: impl FnOnce(Dispa
     }
 }
 
-struct HotCalls;
+/// Calls whose arguments the tool doesn't need.
+struct PlainCalls;
 
-impl CallObserver for HotCalls {
+impl CallObserver for PlainCalls {
     #[inline(always)]
-    fn enter(api: Api, operation: u32) -> bool {
+    fn enter(api: Api, operation: u32, _: Arguments) -> bool {
         pause::is_recording()
             && recorder::guarded(|recorder, thread| {
                 let is_the_apps = !thread.is_own_call();
@@ -89,9 +98,26 @@ impl CallObserver for HotCalls {
     }
 
     #[inline(always)]
-    fn exit(api: Api, operation: u32, status: u32) {
+    fn exit(api: Api, operation: u32, _: Arguments, status: u32) {
         recorder::guarded(|recorder, thread| {
             recorder.exit(kind_of(api).0, operation, status, thread.clock.now());
         });
+    }
+}
+
+struct Launches;
+
+impl CallObserver for Launches {
+    /// A graph that is captured while paused must still get its labels.
+    #[inline(never)]
+    fn enter(_: Api, operation: u32, arguments: Arguments) -> bool {
+        let is_wanted =
+            (pause::is_recording() || graphs::is_capturing()) && !recorder::is_own_call();
+        is_wanted && backend::guarded(|| hip_calls::enter(operation, arguments)).is_some()
+    }
+
+    #[inline(never)]
+    fn exit(_: Api, operation: u32, arguments: Arguments, status: u32) {
+        backend::guarded(|| hip_calls::exit(operation, arguments, status, |_| {}));
     }
 }
