@@ -40,6 +40,30 @@ fn hip_calls_come_in_order_with_their_results() {
 }
 
 #[test]
+fn launches_are_the_same_by_table_and_by_callback() {
+    let functions = [
+        "hipLaunchKernel",
+        "hipExtLaunchKernel",
+        "hipModuleLaunchKernel",
+        "hipExtModuleLaunchKernel",
+    ];
+    let launches = functions.map(|function| format!("launch via={function} blocks=2,3,4 stream=b"));
+    let script = format!("stream a; stream b; {}; sync", launches.join("; "));
+    for flags in [&[][..], &["--force-callbacks"]] {
+        let results = trace(flags, &script);
+        let kernels = results.dispatches();
+        let calls = kernels.iter().map(|kernel| call_name(&results, kernel));
+        assert_eq!(calls.collect::<Vec<_>>(), functions, "{flags:?}");
+        assert!(
+            kernels
+                .iter()
+                .all(|kernel| kernel["stream_id"]["handle"] == 2)
+        );
+        assert_eq!(results.json["rocscope"]["verdict"]["kernels_launched"], 4);
+    }
+}
+
+#[test]
 fn tracing_leaves_the_last_error_alone() {
     let script = "stream s; fails device 9; capture g stream=s; launch stream=s; end; instantiate g; replay g
                   last-error; last-error";

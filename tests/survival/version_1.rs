@@ -47,7 +47,8 @@ fn a_spool_of_version_1_has_its_values() {
         ]
         .concat()
     );
-    assert_eq!(own["pending"].as_array().unwrap().len(), 1);
+    // The synchronize returned, so the last kernel ran.
+    assert_eq!(kernels[7]["untimed"], true);
     assert!(
         kernels
             .iter()
