@@ -79,7 +79,7 @@ fn main() -> Result<ExitCode> {
         "the simulator"
     };
     println!(
-        "On {place}: the median (least–greatest) of {} runs.\n",
+        "On {place}: the median (least–greatest) of {} runs. A ratio is the median of the rounds' own.\n",
         arguments.repetitions
     );
     table::print_heading();

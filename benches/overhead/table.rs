@@ -13,34 +13,36 @@ pub fn print_heading() {
 
 /// Targets are set for the real stack, so they are `judged` only there.
 pub fn print_row(row: &Row, count: u64, samples: &Samples, judged: bool) {
-    let median_of = |contender| median(&samples[contender as usize]);
-    let ours = median_of(Contender::Rocscope).unwrap_or(f64::NAN);
+    let ours = &samples[Contender::Rocscope as usize];
+    // Round by round, since a machine's speed can change between rounds.
+    let against = |other: Contender, compare: fn(f64, f64) -> f64| {
+        let rounds = ours.iter().zip(&samples[other as usize]);
+        median(&rounds.map(|(&a, &b)| compare(a, b)).collect::<Vec<_>>())
+    };
+    let ratio = |other| against(other, |ours, theirs| ours / theirs);
     let cells = samples.each_ref().map(|samples| cell(row.metric, samples));
     let ratios: Vec<_> = (Contender::ALL.into_iter())
         .filter(|&other| other != Contender::Rocscope)
-        .filter_map(|other| {
-            Some(format!(
-                "{} × {}",
-                digits(ours / median_of(other)?),
-                other.name()
-            ))
-        })
+        .filter_map(|other| Some(format!("{} × {}", digits(ratio(other)?), other.name())))
         .collect();
     let describe = |target: &Target| {
-        let (text, limit) = match *target {
+        let (text, is_met) = match *target {
             Target::Times(factor, other) => (
                 format!("{} × {}", digits(factor), other.name()),
-                median_of(other).map(|theirs| theirs * factor),
+                ratio(other).map(|ratio| ratio <= factor),
             ),
             Target::Over(margin, other) => (
                 format!("{} + {}", other.name(), quantity(row.metric, margin)),
-                median_of(other).map(|theirs| theirs + margin),
+                against(other, |ours, theirs| ours - theirs).map(|excess| excess <= margin),
             ),
-            Target::Figure(limit) => (quantity(row.metric, limit), Some(limit)),
+            Target::Figure(limit) => (
+                quantity(row.metric, limit),
+                median(ours).map(|ours| ours <= limit),
+            ),
         };
-        match limit.filter(|_| judged) {
-            Some(limit) if ours <= limit => format!("≤ {text}: met"),
-            Some(_) => format!("≤ {text}: **missed**"),
+        match is_met.filter(|_| judged) {
+            Some(true) => format!("≤ {text}: met"),
+            Some(false) => format!("≤ {text}: **missed**"),
             None => format!("≤ {text}: not judged"),
         }
     };
