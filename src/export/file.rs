@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Error;
+#[cfg(feature = "cli")]
+use super::background::Background;
 
 /// Small enough to stay in the processor's cache between formatting and writing.
 const BUFFER_SIZE: usize = 128 << 10;
@@ -87,6 +89,9 @@ fn create_parent(path: &Path) -> Result<&Path, Error> {
 pub struct Output {
     buffer: Vec<u8>,
     file: File,
+    /// Started by the first full buffer. The library starts no thread in an app that is exiting.
+    #[cfg(feature = "cli")]
+    background: Option<Background>,
     /// How much more `RLIMIT_FSIZE` allows. A write past it would end the process by a signal.
     room: u64,
     error: Option<io::Error>,
@@ -100,7 +105,11 @@ pub trait Sink: Write {
 
     #[inline(always)]
     fn number(&mut self, number: impl itoa::Integer) {
-        self.bytes(itoa::Buffer::new().format(number).as_bytes());
+        // Copying a length that is not known here is a call, and many numbers are 0.
+        match itoa::Buffer::new().format(number).as_bytes() {
+            &[digit] => self.bytes(&[digit]),
+            digits => self.bytes(digits),
+        }
     }
 
     /// Call this between records, to keep a file's buffer small.
@@ -135,6 +144,8 @@ impl Output {
         Ok(Self {
             buffer: Vec::with_capacity(2 * BUFFER_SIZE),
             file,
+            #[cfg(feature = "cli")]
+            background: None,
             room: file_size_limit(),
             error: None,
             staged,
@@ -147,7 +158,7 @@ impl Output {
             self.error = match self.room.checked_sub(self.buffer.len() as u64) {
                 Some(room) => {
                     self.room = room;
-                    self.file.write_all(&self.buffer).err()
+                    self.write_buffer().err()
                 }
                 None => Some(io::Error::from_raw_os_error(libc::EFBIG)),
             };
@@ -155,8 +166,26 @@ impl Output {
         self.buffer.clear();
     }
 
+    fn write_buffer(&mut self) -> io::Result<()> {
+        #[cfg(feature = "cli")]
+        {
+            if self.background.is_none() && self.buffer.len() >= BUFFER_SIZE {
+                self.background = Background::start(&self.file);
+            }
+            if let Some(background) = &self.background {
+                background.write(&mut self.buffer);
+                return Ok(());
+            }
+        }
+        self.file.write_all(&self.buffer)
+    }
+
     pub fn finish(mut self) -> Result<Staged, Error> {
         self.drain();
+        #[cfg(feature = "cli")]
+        if let Some(Err(error)) = self.background.map(Background::finish) {
+            self.error = Some(error);
+        }
         match self.error {
             Some(error) => Err(Error::at(&self.name)(error)),
             None => Ok(self.staged),

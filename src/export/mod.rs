@@ -1,5 +1,7 @@
 //! Writes a [`Trace`] in the formats that other tools read. Every writer streams.
 
+#[cfg(feature = "cli")]
+mod background;
 mod file;
 mod json;
 pub mod kinds;

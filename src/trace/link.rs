@@ -65,12 +65,15 @@ impl Trace {
 
     fn link_parents(&mut self) {
         let mut open: HashMap<u32, Vec<(HostId, u64)>> = HashMap::default();
+        let (mut tid, mut stack) = (0, open.entry(0).or_default());
         for (index, event) in self.host.iter_mut().enumerate() {
             event.parent = None;
             if !event.flags.is_timed() {
                 continue;
             }
-            let stack = open.entry(event.tid).or_default();
+            if event.tid != tid {
+                (tid, stack) = (event.tid, open.entry(event.tid).or_default());
+            }
             let encloses = |&(_, end): &(HostId, u64)| event.end <= end;
             // An event that merely overlaps this one's start may still enclose later ones.
             while stack.last().is_some_and(|&(_, end)| end <= event.start)
@@ -100,6 +103,9 @@ impl Trace {
             .ids()
             .filter(|&id| origins.get(id).correlation != 0)
             .collect();
+        if by_correlation.is_empty() {
+            return;
+        }
         by_correlation.sort_unstable_by_key(|&id| origins.get(id).correlation);
 
         let launches = |event: &HostEvent| {
@@ -157,7 +163,12 @@ impl Trace {
             pending: self.pending.len() as u64,
             ..EventCounts::default()
         };
-        let has_calls = self.host.iter().any(|e| e.domain == Domain::HipRuntime);
+        let mut has_calls = false;
+        for event in self.host.iter() {
+            has_calls |= event.domain == Domain::HipRuntime;
+            counts.impossible += u64::from(event.flags.contains(Flags::IMPOSSIBLE));
+            counts.unfinished += u64::from(event.flags.contains(Flags::UNFINISHED));
+        }
         for event in &self.gpu {
             counts.dispatches += u64::from(self.work(event).dispatch.is_some());
             let origin = self.origin(event);
@@ -169,10 +180,6 @@ impl Trace {
             counts.repaired += u64::from(event.flags.contains(Flags::REPAIRED));
             counts.doubtful += u64::from(event.flags.contains(Flags::DOUBTFUL));
             counts.impossible += u64::from(event.flags.contains(Flags::IMPOSSIBLE));
-        }
-        for event in self.host.iter() {
-            counts.impossible += u64::from(event.flags.contains(Flags::IMPOSSIBLE));
-            counts.unfinished += u64::from(event.flags.contains(Flags::UNFINISHED));
         }
         counts
     }

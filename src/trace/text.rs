@@ -22,12 +22,14 @@ pub struct Texts {
     hasher: RandomState,
 }
 
+#[inline]
 fn slice<'a>(arena: &'a str, ends: &[usize], text: Text) -> &'a str {
     let start = text.index().checked_sub(1).map_or(0, |i| ends[i]);
     &arena[start..ends[text.index()]]
 }
 
 impl Texts {
+    #[inline]
     pub fn get(&self, text: Text) -> &str {
         slice(&self.arena, &self.ends, text)
     }
@@ -38,8 +40,13 @@ impl Texts {
     }
 
     pub fn find(&self, string: &str) -> Option<Text> {
-        let hash = self.hasher.hash_one(string);
-        self.ids.find(hash, |&id| self.get(id) == string).copied()
+        self.find_bytes(string.as_bytes())
+    }
+
+    #[inline]
+    fn find_bytes(&self, bytes: &[u8]) -> Option<Text> {
+        let is_it = |&id: &Text| self.get(id).as_bytes() == bytes;
+        self.ids.find(self.hasher.hash_one(bytes), is_it).copied()
     }
 
     pub fn intern(&mut self, string: &str) -> Text {
@@ -49,14 +56,18 @@ impl Texts {
         let text = Text::new(self.ends.len());
         self.arena.push_str(string);
         self.ends.push(self.arena.len());
-        let rehash = |&id: &Text| self.hasher.hash_one(slice(&self.arena, &self.ends, id));
+        let rehash = |&id: &Text| {
+            self.hasher
+                .hash_one(slice(&self.arena, &self.ends, id).as_bytes())
+        };
         self.ids.insert_unique(rehash(&text), text, rehash);
         text
     }
 
     /// Bytes that are not UTF-8 become `\xNN`, so distinct names stay distinct in every format.
     pub fn intern_bytes(&mut self, bytes: &[u8]) -> Text {
-        self.intern(&escape_invalid(bytes))
+        let known = self.find_bytes(bytes);
+        known.unwrap_or_else(|| self.intern(&escape_invalid(bytes)))
     }
 }
 

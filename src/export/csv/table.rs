@@ -42,7 +42,7 @@ impl Table {
             out.bytes(b"'");
         }
         let mut rest = text.as_bytes();
-        while let Some(quote) = memchr::memchr(b'"', rest) {
+        while let Some(quote) = find_quote(rest) {
             out.bytes(&rest[..=quote]);
             out.bytes(b"\"");
             rest = &rest[quote + 1..];
@@ -81,6 +81,15 @@ impl Table {
     pub fn scientific(&mut self, value: f64, decimals: usize) -> &mut Self {
         self.cell().bytes(scientific(value, decimals).as_bytes());
         self
+    }
+}
+
+/// Most cells are too short to repay a call.
+#[inline]
+fn find_quote(text: &[u8]) -> Option<usize> {
+    match text.len() {
+        ..32 => text.iter().position(|&byte| byte == b'"'),
+        _ => memchr::memchr(b'"', text),
     }
 }
 

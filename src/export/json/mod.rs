@@ -97,7 +97,7 @@ impl Writer<'_> {
         let labelled = markers.filter(|(_, event)| event.domain.is_labelled());
         json.records("marker_api", labelled, |json, (id, event)| {
             json.number("key", view.correlation(id));
-            json.field("value", trace.text(event.name));
+            json.key("value").text(trace.text(event.name));
         });
 
         let renamed = trace.gpu.iter().chain(&trace.pending);

@@ -57,6 +57,21 @@ impl<S: Sink> Json<S> {
         &mut self.out
     }
 
+    /// Quicker than [`value`](Self::value), since most text needs no escape.
+    #[inline]
+    pub fn text(&mut self, text: &str) {
+        if text
+            .bytes()
+            .any(|byte| matches!(byte, ..0x20 | b'"' | b'\\'))
+        {
+            return self.value(text);
+        }
+        let out = self.raw();
+        out.bytes(b"\"");
+        out.bytes(text.as_bytes());
+        out.bytes(b"\"");
+    }
+
     pub fn value<T: Serialize + ?Sized>(&mut self, value: &T) {
         // The output keeps its own errors, and every map that comes here has text keys.
         let _ = serde_json::to_writer(self.raw(), value);

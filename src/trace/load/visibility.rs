@@ -14,6 +14,9 @@ pub(super) struct Shown {
 /// of time, so this numbers them again.
 pub(super) fn number_calls(trace: &mut Trace) {
     trace.sort_host();
+    if trace.host.is_sorted_by_key(|event| event.correlation) {
+        return;
+    }
     let mut numbers = vec![0u32; trace.host.len() + 1];
     for (index, event) in trace.host.iter_mut().enumerate() {
         numbers[event.correlation as usize] = index as u32 + 1;
@@ -40,7 +43,7 @@ pub(super) fn hide(trace: &mut Trace, shown: Option<Shown>) {
         let is_stuck = is_hidden_call && event.flags.contains(Flags::UNFINISHED);
         is_stuck || !(is_hidden_call || is_hidden_marker)
     };
-    if trace.host.iter().all(is_shown) {
+    if (shown.hip_calls && shown.markers) || trace.host.iter().all(is_shown) {
         return;
     }
     // The work of a hidden call belongs to the call around it, such as RCCL's.
