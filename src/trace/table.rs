@@ -39,6 +39,7 @@ pub(crate) use define_id;
 pub struct Table<I, T>(Vec<T>, PhantomData<I>);
 
 impl<I: Id, T> Table<I, T> {
+    #[inline(always)]
     pub fn add(&mut self, item: T) -> I {
         self.0.push(item);
         I::new(self.0.len() - 1)

@@ -83,6 +83,7 @@ impl Numbering {
         this
     }
 
+    #[inline]
     pub fn host(&self, event: &HostEvent) -> Code {
         self.host[&host_key(event)]
     }

@@ -2,6 +2,7 @@
 
 use super::numbering::Code;
 use super::{Json, Writer, external_id};
+use crate::export::file::Sink;
 use crate::export::kinds::Family;
 use crate::export::view::stream_number;
 use crate::trace::{
@@ -189,11 +190,12 @@ fn head(json: &mut Json, size: u32, code: Code, span: Span) {
 
 #[inline(always)]
 fn call_ids(json: &mut Json, internal: u64, ancestor: u64) {
-    json.key("correlation_id").object(|json| {
-        json.number("internal", internal);
-        json.number("external", 0_u8);
-        json.number("ancestor", ancestor);
-    });
+    let out = json.key("correlation_id").raw();
+    out.bytes(br#"{"internal":"#);
+    out.number(internal);
+    out.bytes(br#","external":0,"ancestor":"#);
+    out.number(ancestor);
+    out.bytes(b"}");
 }
 
 #[inline(always)]

@@ -4,6 +4,8 @@ use serde::Serialize;
 
 use crate::export::file::{Output, Sink};
 
+const LONGEST_KEY: usize = 60;
+
 pub struct Json<S = Output> {
     pub out: S,
     needs_comma: bool,
@@ -34,10 +36,15 @@ impl<S: Sink> Json<S> {
     /// A key that needs no escapes.
     #[inline(always)]
     pub fn key(&mut self, key: &'static str) -> &mut Self {
-        self.begin_value();
-        self.out.bytes(b"\"");
-        self.out.bytes(key.as_bytes());
-        self.out.bytes(b"\":");
+        // Put together at compile time, so that it is written in one piece.
+        let mut text = [b'"'; LONGEST_KEY + 4];
+        let colon = key.len() + 3;
+        text[2..colon - 1].copy_from_slice(key.as_bytes());
+        (text[0], text[colon]) = (b',', b':');
+        match self.needs_comma {
+            true => self.out.bytes(&text[..=colon]),
+            false => self.out.bytes(&text[1..=colon]),
+        }
         self.needs_comma = false;
         self
     }
@@ -122,7 +129,8 @@ impl<S: Sink> Json<S> {
 
     #[inline(always)]
     pub fn number(&mut self, key: &'static str, number: impl itoa::Integer) {
-        self.key(key).raw().number(number);
+        self.key(key).out.number(number);
+        self.needs_comma = true;
     }
 
     pub fn field<T: Serialize + ?Sized>(&mut self, key: &'static str, value: &T) {

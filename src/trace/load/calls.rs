@@ -60,6 +60,7 @@ impl Loader {
         };
     }
 
+    #[inline]
     pub(super) fn open_event(&mut self, domain: Domain, name: Text, start: u64) -> HostId {
         let mut event = HostEvent::new(domain, name, self.thread.tid, Span { start, end: start });
         event.flags = Flags::UNFINISHED;
