@@ -1,7 +1,7 @@
 //! Runs bindgen.
 
 use std::path::{Path, PathBuf};
-use std::{env, panic};
+use std::{env, fs, panic};
 
 use crate::headers;
 
@@ -35,12 +35,15 @@ pub fn regenerate_if_asked() {
 }
 
 /// Bindings for the installed headers. With none, or with no way to read them, the caller falls
-/// back on the portable ones.
-pub fn from_installed_headers() -> Option<PathBuf> {
+/// back on the portable ones. So it does for a later 1.x, unless its headers are demanded.
+pub fn from_installed_headers(is_demanded: bool) -> Option<PathBuf> {
     println!("cargo::rerun-if-env-changed={}", headers::ROCM_PATH);
     let include = headers::installed()?;
     let folder = include.join("rocprofiler-sdk");
     println!("cargo::rerun-if-changed={}", folder.display());
+    if !is_demanded && is_later_1_x(&folder) {
+        return None;
+    }
     generate(&include)
         .inspect_err(|cause| {
             println!(
@@ -51,6 +54,20 @@ pub fn from_installed_headers() -> Option<PathBuf> {
             );
         })
         .ok()
+}
+
+/// Such an SDK keeps the ABI of 1.0, but may have renamed what this crate's users are written for.
+fn is_later_1_x(folder: &Path) -> bool {
+    let text = fs::read_to_string(folder.join("version.h")).unwrap_or_default();
+    let part = |name: &str| {
+        text.lines().find_map(|line| {
+            let value = line
+                .strip_prefix("#define ROCPROFILER_VERSION_")?
+                .strip_prefix(name)?;
+            value.trim().parse::<u32>().ok()
+        })
+    };
+    part("MAJOR") == Some(1) && part("MINOR") > Some(0)
 }
 
 fn generate(include: &Path) -> Result<PathBuf, String> {

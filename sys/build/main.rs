@@ -8,7 +8,8 @@ mod headers;
 use std::path::PathBuf;
 use std::{env, fs};
 
-/// `portable` ignores installed headers. Anything else is a file of bindings generated earlier.
+/// `portable` ignores installed headers, and `installed` uses those of any version. Anything else
+/// is a file of bindings generated earlier.
 const BINDINGS: &str = "ROCPROFILER_SDK_BINDINGS";
 const PORTABLE: &str = "src/portable.rs";
 
@@ -20,12 +21,14 @@ fn main() {
 
     let generated = match env::var_os(BINDINGS).filter(|choice| !choice.is_empty()) {
         Some(choice) if choice == "portable" => None,
+        #[cfg(feature = "bindgen")]
+        Some(choice) if choice == "installed" => generate::from_installed_headers(true),
         Some(file) => {
             println!("cargo::rerun-if-changed={}", file.display());
             Some(PathBuf::from(file))
         }
         #[cfg(feature = "bindgen")]
-        None => generate::from_installed_headers(),
+        None => generate::from_installed_headers(false),
         #[cfg(not(feature = "bindgen"))]
         None => None,
     };
@@ -41,7 +44,9 @@ fn main() {
     }
     let file = generated.unwrap_or_else(|| PORTABLE.into());
     let source = fs::read_to_string(&file).unwrap_or_else(|error| {
-        panic!("{BINDINGS} must be `portable` or a file of bindings: {file:?}: {error}")
+        panic!(
+            "{BINDINGS} must be `portable`, `installed` or a file of bindings: {file:?}: {error}"
+        )
     });
     publish_gates(&source);
 }

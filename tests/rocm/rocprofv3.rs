@@ -6,9 +6,11 @@ use crate::bench::Bench;
 use crate::support::Results;
 use crate::{with_graph_program, with_shared_program};
 
-/// The one difference. The program's exit handler makes this call: rocprofv3 stops recording when
+/// The program's exit handler makes this call: rocprofv3 stops recording when
 /// `main` returns, and rocscope only when the SDK ends.
 const AFTER_MAIN: &str = "__hipUnregisterFatBinary";
+/// ROCr's signal thread frees a destroyed graph's memory, in a race with the program's exit.
+const FREE: &str = "MEMORY_ALLOCATION_FREE 0";
 
 /// How often each name occurs in each domain.
 fn census(results: &Results) -> BTreeMap<(&'static str, String), usize> {
@@ -51,7 +53,11 @@ fn compare(bench: &Bench, program: &str) {
         .chain(ours.keys())
         .map(|key| (key, ours.get(key), theirs.get(key)))
         .collect();
-    differences.retain(|((_, name), ours, theirs)| ours != theirs && name != AFTER_MAIN);
+    differences.retain(|((_, name), ours, theirs)| match name.as_str() {
+        AFTER_MAIN => false,
+        FREE => ours.is_some() != theirs.is_some(),
+        _ => ours != theirs,
+    });
     assert!(
         theirs
             .keys()

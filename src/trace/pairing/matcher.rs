@@ -10,7 +10,7 @@ use std::collections::VecDeque;
 use foldhash::{HashMap, HashSet};
 
 use super::demand::{Demands, plan_of};
-use super::{Ask, Asks, Class};
+use super::{Ask, Asks, Class, Look};
 use crate::trace::{Domain, Flags, GpuEvent, Id, OriginId, StreamId, Text, Trace};
 
 /// The unmet wants of one thread on one stream, for one kernel.
@@ -51,7 +51,9 @@ struct Matcher<'a> {
     demands: &'a mut Demands,
     next_call: usize,
     lines: HashMap<Class, Vec<Line>>,
-    episodes: HashMap<(Class, Text, u32), Episode>,
+    episodes: HashMap<Look, Episode>,
+    /// The call that was last credited with a look, and the events of that credit.
+    last_credits: HashMap<Look, (OriginId, Vec<usize>)>,
     calling_threads: HashSet<u32>,
 }
 
@@ -63,6 +65,7 @@ pub fn assign(trace: &mut Trace, asks: &Asks, classes: &[Class], demands: &mut D
         next_call: 0,
         lines: HashMap::default(),
         episodes: HashMap::default(),
+        last_credits: HashMap::default(),
         calling_threads: calls.map(|call| call.tid).collect(),
     };
     for index in 0..trace.gpu.len() {
@@ -195,12 +198,24 @@ impl Matcher<'_> {
         *credited = credited.saturating_sub(1);
 
         let may_be_its_own = self.may_make_unforeseen(trace, &event, class);
+        let key = (class, trace.work(&event).name, event.queue);
+        let (credit, alike) = self
+            .last_credits
+            .entry(key)
+            .or_insert((event.origin, Vec::new()));
+        if std::mem::replace(credit, event.origin) != event.origin || !is_credited {
+            alike.clear();
+        }
+        alike.push(index);
         let Some(choice) = choice else {
             if is_credited
                 && self.demands.is_crowded(event.origin)
                 && !(may_be_its_own && class == Class::Transfer)
             {
-                trace.gpu[index].flags |= Flags::DOUBTFUL;
+                // Nobody wants one of this call's equal dispatches, and it could be any of them.
+                alike
+                    .drain(..)
+                    .for_each(|index| trace.gpu[index].flags.doubt());
             }
             return;
         };
@@ -211,7 +226,6 @@ impl Matcher<'_> {
             trace.gpu[index].origin = choice.origin;
             trace.gpu[index].flags |= Flags::REPAIRED;
         }
-        let key = (class, trace.work(&event).name, event.queue);
         if is_contested || self.episodes.contains_key(&key) {
             let episode = self.episodes.entry(key).or_default();
             episode.events.push(index);

@@ -16,7 +16,7 @@ mod swaps;
 mod tests;
 
 use super::table::define_id;
-use super::{Flags, GpuEvent, Id, Interner, OriginId, Trace, Transfer, WorkKind};
+use super::{Flags, GpuEvent, Id, Interner, OriginId, Text, Trace, Transfer, WorkKind};
 use demand::Demands;
 
 define_id!(AskId);
@@ -64,6 +64,9 @@ enum Class {
     /// A copy, or one of the kernels with which HIP copies and fills.
     Transfer,
 }
+
+/// Dispatches that nothing tells apart: their class, kernel and queue.
+type Look = (Class, Text, u32);
 
 /// Each origin's [`Ask`].
 #[derive(Default)]

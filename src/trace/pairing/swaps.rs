@@ -5,12 +5,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::Class;
 use super::demand::Demands;
-use crate::trace::{Flags, GpuEvent, Id, OriginId, Span, Text, Trace};
-
-/// Dispatches that nothing tells apart: their class, kernel and queue.
-type Look = (Class, Text, u32);
+use super::{Class, Look};
+use crate::trace::{Flags, GpuEvent, Id, OriginId, Span, Trace};
 
 /// Flags what was enqueued while two calls, one of them a graph launch, were both sending its like.
 pub fn flag(trace: &mut Trace, classes: &[Class], demands: &Demands) {

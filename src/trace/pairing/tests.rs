@@ -287,3 +287,23 @@ fn graph_launches_that_may_have_swapped_equal_kernels_are_flagged() {
         assert_eq!((0..6).filter(is_doubtful).collect::<Vec<_>>(), doubtful);
     }
 }
+
+#[test]
+fn a_surplus_that_nobody_wants_puts_its_equals_in_doubt() {
+    let crowd = Crowd {
+        equal_kernels: true,
+        graph_nodes: 0,
+        indirect: false,
+    };
+    let mut played = crowd.set_up();
+    let [a, b, c] = [0, QUEUES, 1].map(|thread| crowd.begin_call(&mut played, thread, 0));
+    played.trace.host.iter_mut().for_each(|call| call.end = 100);
+    // A stream's first launch can ring another queue than its own, which hides where its packet is.
+    for ((packet, credit), now) in [(c, a), (a, b), (b, b)].into_iter().zip([10, 20, 30]) {
+        crowd.dispatch(&mut played, packet, credit, now);
+    }
+    repair(&mut played.trace, &played.asks);
+    for (event, &truth) in played.trace.gpu.iter().zip(&played.truth) {
+        assert!(event.origin == truth || event.flags.contains(Flags::DOUBTFUL));
+    }
+}
