@@ -78,17 +78,16 @@ pub fn assign(trace: &mut Trace, asks: &Asks, classes: &[Class], demands: &mut D
         matcher.line_up_calls(trace, event.start);
         matcher.place(trace, index, classes[event.work.index()], is_credited);
     }
+    // These left a want unmet, so nothing bears their choices out.
     for (_, episode) in matcher.episodes {
-        episode.close(trace);
+        episode.doubt(trace);
     }
 }
 
 impl Episode {
-    fn close(self, trace: &mut Trace) {
-        if self.differs_from_credit {
-            for index in self.events {
-                trace.gpu[index].flags.doubt();
-            }
+    fn doubt(self, trace: &mut Trace) {
+        for index in self.events {
+            trace.gpu[index].flags.doubt();
         }
     }
 }
@@ -232,8 +231,9 @@ impl Matcher<'_> {
             episode.differs_from_credit |= differs;
             if self.candidates(trace, &event, class).is_empty()
                 && let Some(episode) = self.episodes.remove(&key)
+                && episode.differs_from_credit
             {
-                episode.close(trace);
+                episode.doubt(trace);
             }
         }
     }
