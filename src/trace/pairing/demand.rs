@@ -5,8 +5,8 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
-use super::{Ask, Asks, Class, Shape};
-use crate::trace::{Flags, Graph, Id, NodeKind, OriginId, StreamId, Text, Trace};
+use super::{Ask, Asks, Class, Shape, open_until};
+use crate::trace::{Graph, Id, NodeKind, OriginId, StreamId, Text, Trace};
 
 /// The packets that one launch of a graph makes.
 pub struct Plan {
@@ -158,8 +158,7 @@ impl Demands {
                     has_several_threads: false,
                 });
             }
-            let is_open = call.flags.contains(Flags::UNFINISHED);
-            cluster_end = cluster_end.max(Some(if is_open { u64::MAX } else { call.end }));
+            cluster_end = cluster_end.max(Some(open_until(call)));
 
             let account = &mut self.accounts[id.index()];
             let (kernels, transfers, shape_sum) = match asks.get(id) {

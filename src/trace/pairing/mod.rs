@@ -16,7 +16,7 @@ mod swaps;
 mod tests;
 
 use super::table::define_id;
-use super::{Flags, GpuEvent, Id, Interner, OriginId, Text, Trace, Transfer, WorkKind};
+use super::{Flags, GpuEvent, HostEvent, Id, Interner, OriginId, Text, Trace, Transfer, WorkKind};
 use demand::Demands;
 
 define_id!(AskId);
@@ -120,6 +120,12 @@ impl Flags {
     fn doubt(&mut self) {
         *self = self.difference(Self::REPAIRED) | Self::DOUBTFUL;
     }
+}
+
+/// A call that never returned overlaps every later one.
+fn open_until(call: &HostEvent) -> u64 {
+    let is_open = call.flags.contains(Flags::UNFINISHED);
+    if is_open { u64::MAX } else { call.end }
 }
 
 /// A lone thread has nobody to be mistaken for.

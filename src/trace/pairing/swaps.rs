@@ -6,8 +6,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::demand::Demands;
-use super::{Class, Look};
-use crate::trace::{Flags, GpuEvent, Id, OriginId, Span, Trace};
+use super::{Class, Look, open_until};
+use crate::trace::{GpuEvent, Id, OriginId, Span, Trace};
 
 /// Flags what was enqueued while two calls, one of them a graph launch, were both sending its like.
 pub fn flag(trace: &mut Trace, classes: &[Class], demands: &Demands) {
@@ -46,9 +46,7 @@ fn overlaps(trace: &Trace, origins: HashSet<OriginId>) -> Vec<Span> {
     let call = |id| {
         let origin = trace.origins.get(id);
         let call = &trace.host[origin.call?];
-        let is_open = call.flags.contains(Flags::UNFINISHED);
-        let end = if is_open { u64::MAX } else { call.end };
-        Some((call.start, end, origin.graph_launch.is_some()))
+        Some((call.start, open_until(call), origin.graph_launch.is_some()))
     };
     let mut calls: Vec<_> = origins.into_iter().filter_map(call).collect();
     calls.sort_unstable();
